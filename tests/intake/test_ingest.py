@@ -60,7 +60,7 @@ class Project:
 
     @property
     def revision(self):
-        return self.call.runtime.store.catch_up()
+        return self.call.runtime.store.head()
 
 
 @pytest.fixture

@@ -54,8 +54,8 @@ def test_three_episodes_of_a_skill_become_a_lesson_in_the_most_salient_words(min
     assert (lesson.kind, lesson.type, lesson.key) == ("procedural", "lesson", "lesson:rust::errors")
     assert (lesson.content, lesson.metadata["cluster"]) == ("Note 9", "rust::errors")
     assert set(lesson.derived_from) == {each.id for each in sources}
-    head = mind.store.catch_up()
-    assert not dream(mind).lessons and mind.store.catch_up() == head
+    head = mind.store.head()
+    assert not dream(mind).lessons and mind.store.head() == head
 
 
 def test_similar_wording_makes_one_lesson_that_later_episodes_join(mind):
@@ -155,11 +155,11 @@ def test_a_dream_cut_short_after_any_commit_is_finished_by_the_next(mind):
         episode(mind, f"{action} {days_ago}", days_ago, action)
 
     def stop_after_a_commit():
-        if mind.store.catch_up() > head:
+        if mind.store.head() > head:
             raise KeyboardInterrupt
 
     for _ in range(2):
-        head = mind.store.catch_up()
+        head = mind.store.head()
         with pytest.raises(KeyboardInterrupt):
             dream(mind, stop_after_a_commit)
     assert not dream(mind).lessons
@@ -223,9 +223,9 @@ def test_a_killed_dream_leaves_a_sound_store_and_the_next_finishes_it(tmp_path):
     ]
     with Mind(tmp_path) as mind:
         mind.write(lambda writer: [writer.add(each) for each in episodes])
-        head, env = mind.store.catch_up(), {**os.environ, "DUME_HOME": str(tmp_path)}
+        head, env = mind.store.head(), {**os.environ, "DUME_HOME": str(tmp_path)}
         with subprocess.Popen([sys.executable, "-m", "dume", "dream"], env=env) as dreaming:
-            while mind.store.catch_up() == head and dreaming.poll() is None:
+            while mind.store.head() == head and dreaming.poll() is None:
                 time.sleep(0.001)
             dreaming.kill()
         assert 0 < len(mind.memories(type="lesson")) < skills

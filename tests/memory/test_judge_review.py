@@ -44,9 +44,9 @@ def test_it_fills_in_only_what_the_caller_left_out_and_only_once(mind, upstream)
     review(mind)
     labels = [(each.type, each.salience) for each in map(mind.now, added)]
     assert labels == [("fact", 0.6), ("style", 0.6), ("fact", 0.1), ("x", 0.5)]
-    head = mind.store.catch_up()
+    head = mind.store.head()
     review(mind)
-    assert (len(upstream.calls), mind.store.catch_up()) == (3, head)
+    assert (len(upstream.calls), mind.store.head()) == (3, head)
 
 
 def test_a_batch_longer_than_one_turn_is_reviewed_whole(mind, upstream):

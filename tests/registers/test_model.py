@@ -80,7 +80,7 @@ def check(registers, model, opcodes):
 def test_registers_follow_the_model_and_undo_walks_all_the_way_back(new_registers, steps, origins):
     registers, models, opcodes = new_registers(budget=BUDGET), [{}], {}
     for step, origin in zip(steps, origins, strict=False):
-        head = registers.store.catch_up()
+        head = registers.store.head()
         receipt = registers.write(lambda writer, step=step: apply(writer, *step), origin)
         model = predict(models[-1], *step, origin)
         changed = comparable(model) != comparable(models[-1])

@@ -52,7 +52,7 @@ def test_a_draft_knows_its_write_and_reads_its_own_changes(store):
 
     receipt = store.write(decide, by=ALICE).result()
     assert receipt == Receipt(1, (ALICE, 1, b"", [Cell(b"k", b"", 1)]))
-    assert store.catch_up() == store.catch_up(1) == 1
+    assert store.catch_up() and store.ready and store.head() == 1
 
 
 def test_a_draft_has_one_time(store):

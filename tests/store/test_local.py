@@ -70,7 +70,7 @@ def test_two_processes_write_past_a_tiny_map_while_threads_read(tiny, path, spaw
     def read():
         with tiny.read(TENANT) as outer:
             assert len(list(outer.scan(Space.BLOCK))) == outer.revision
-            assert tiny.catch_up() >= outer.revision
+            assert tiny.head() >= outer.revision
 
     script = """
         store = LocalStore(path, map_size=1 << 16)

@@ -75,11 +75,11 @@ def test_a_failing_job_rests_and_spares_the_others(mind, caplog):
 
 def test_nothing_is_written_while_there_is_nothing_to_do(mind):
     mind.add("Not yet approved.", status="proposed")
-    head, counter = mind.store.catch_up(), Chore(None)
+    head, counter = mind.store.head(), Chore(None)
     counter.is_due = lambda tick: Chore.is_due(counter, tick) and False
     with running(mind, *standard_jobs(mind), counter):
         wait_until(lambda: counter.looks > 10)
-    assert mind.store.catch_up() == head
+    assert mind.store.head() == head
 
 
 def test_stopping_does_not_wait_for_the_judge(mind, upstream):

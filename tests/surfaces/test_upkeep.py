@@ -81,7 +81,7 @@ def test_purge_leaves_no_trace_and_loses_nothing(tmp_path, seed):
             do("query", query=word)
             assert do("forget", **planted.pop(word)).forgotten
             assert do("query", query=word).count == 0
-        revision = runtime.store.catch_up()
+        revision = runtime.store.head()
     (tmp_path / "server.log").write_text(gone[0])
     (tmp_path / "telemetry").mkdir()
     (tmp_path / "telemetry/turns.db").write_text(gone[1])

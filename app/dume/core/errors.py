@@ -1,9 +1,12 @@
 """Errors written for users. The class says whose fault it is; `code` is stable at every door."""
 
+from functools import partial
+
 
 class DumeError(Exception):
     status = 500
     code = "internal_error"
+    retry_after: int | None = None  # seconds, for the header of that name
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(message)
@@ -40,6 +43,18 @@ class TooLargeError(DumeError):
     status, code = 413, "too_large"
 
 
+class LimitError(DumeError):
+    status, code = 429, "rate_limit_exceeded"
+
+    def __init__(self, message: str, *, retry_after: int, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """An ingest's child process sends its error back pickled."""
+        return partial(type(self), retry_after=0), (self.message,), self.__dict__
+
+
 class UpstreamError(DumeError):
     status, code = 502, "upstream_error"
 
@@ -54,6 +69,10 @@ class UpstreamTimeoutError(DumeError):
 
 class StoreFullError(StoreError):
     status, code = 507, "store_full"
+
+
+class DatabaseError(StoreError):
+    code, retry_after = "database_unavailable", 1
 
 
 class SettingsError(DumeError):

@@ -44,7 +44,7 @@ class DreamJob:
 
     def _dreams(self, tick: Callable[[], None]) -> Iterator[Dream]:
         """Only the feed knows every tenant."""
-        head = self._store.catch_up()
+        head = self._store.head()
         for change in self._store.changes(self._seen):
             tick()
             if change.space == Space.ENTITY:

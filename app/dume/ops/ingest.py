@@ -153,7 +153,6 @@ def run_ingest(
 
     started = time.perf_counter()
     _check_writable(call)
-    call.runtime.store.catch_up()
     if dry_run:
         report = rehearse(job, _library(call), progress)
     else:

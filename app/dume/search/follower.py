@@ -10,7 +10,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from dume.search.projection import Projection
-from dume.store.contract import Cell, Change, Store, Tenant
+from dume.store.contract import KEPT_REVISIONS, Cell, Change, Store, Tenant
 from dume.store.spaces import Space
 
 SCHEMA = """
@@ -44,16 +44,16 @@ class Follower:
             return any(any(snapshot.scan(space, self._prefix)) for space in self._projections)
 
     def catch_up(self, db: sqlite3.Connection) -> None:
-        seen, head = _progress(db), self._store.catch_up()
+        seen, head = _progress(db), self._store.head()
         since = self._checked[1] if self._checked[0] == seen else seen
-        if since <= head and self._is_quiet(since):
+        if head - KEPT_REVISIONS <= since <= head and self._is_quiet(since):
             self._checked = seen, head
             return
         with db:
             db.execute("BEGIN IMMEDIATE")
             # Read only under the lock, or an older view could overwrite another process's newer.
-            seen, head = _progress(db), self._store.catch_up()
-            if not 0 < seen <= head or not self._follow_feed(db, seen):
+            seen, head = _progress(db), self._store.head()
+            if not max(1, head - KEPT_REVISIONS) <= seen <= head or not self._follow_feed(db, seen):
                 self._reconcile(db)
             db.execute("UPDATE progress SET revision = ?", (head,))
 

@@ -31,6 +31,8 @@ def _run_write(draft: CellDraft, write: Write) -> Outcome:
         return Receipt(head, None, repeated=True)
     try:
         result = write.decide(draft)
+        if quota := write.actor.quota:
+            draft.check_quota(quota)
     except BaseException as error:  # noqa: BLE001 - whatever it is, its own future carries it
         if draft.fault is None:
             draft.undo()

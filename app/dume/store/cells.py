@@ -1,20 +1,24 @@
 """How cells lie in LMDB. A cell's address is its tenant, space and key.
 
 Every address ever written is in exactly one of `live` and `tombstones`, and once in `feed`, under
-its latest revision. Reads touch only `live`, so deleted cells cost them nothing.
+its latest revision. Reads touch only `live`, so deleted cells cost them nothing. `usage` sums up
+`live`, for each tenant and entity.
 """
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import starmap
 from typing import TypeAlias
 
 import lmdb
 
-from dume.store.contract import Cell, Change, Tenant
+from dume.store.contract import KEPT_REVISIONS, Cell, Change, Tenant
 from dume.store.environment import Environment, Lease, Transaction, sync_directory
-from dume.store.spaces import Space
+from dume.store.spaces import TENANT_SPACES, Space
 from dume.store.versions import upgrade_format
 
 Cursor: TypeAlias = "lmdb.Cursor[bytes]"
+Row = tuple[bytes, int, bytes | None]  # a cell's address, revision, and value unless deleted
 
 REVISION_BYTES = 8
 KEY_OFFSET = 9  # a tenant's eight bytes and a space's one
@@ -23,6 +27,23 @@ SPACE_TAGS = tuple(bytes([number]) for number in range(256))
 _VALUE = slice(REVISION_BYTES, None)
 
 _HEAD = b"head"
+_SWEPT = b"swept"  # the feed holds no tombstone before this key
+_SWEEP_ROWS = 50_000  # in one commit
+_TENANT_BYTES = 8
+_ENTITY = slice(KEY_OFFSET, KEY_OFFSET + 16)
+
+
+class Growth(Counter[bytes]):
+    """By how many bytes each tenant and entity has grown."""
+
+    def count(self, address: bytes, before: bytes | None, after: bytes | None) -> None:
+        grown = (len(address) + len(after) if after else 0) - (
+            len(address) + len(before) if before else 0
+        )
+        tenant = address[:_TENANT_BYTES]
+        self[tenant] += grown
+        if address[_TENANT_BYTES] not in TENANT_SPACES and (entity := address[_ENTITY]):
+            self[tenant + entity] += grown
 
 
 class Cells:
@@ -45,6 +66,16 @@ class Cells:
     def set_head(self, txn: Transaction, revision: int) -> None:
         txn.put(_HEAD, revision.to_bytes(REVISION_BYTES), db=self.meta)
 
+    def used(self, txn: Transaction, owner: bytes) -> int:
+        return int.from_bytes(txn.get(owner, b"", self.usage))
+
+    def grow(self, txn: Transaction, growth: Growth) -> None:
+        for owner, grown in growth.items():
+            if (size := self.used(txn, owner) + grown) > 0:
+                txn.put(owner, size.to_bytes(8), db=self.usage)
+            else:
+                txn.delete(owner, db=self.usage)
+
     def refile(
         self, txn: Transaction, address: bytes, stamp: bytes, before: bytes | None, *, live: bool
     ) -> None:
@@ -54,27 +85,42 @@ class Cells:
             txn.delete(previous[:REVISION_BYTES] + address, db=self.feed)
         if not live:
             txn.put(address, stamp, db=self.tombstones)
-        txn.put(stamp + address, b"", append=True, db=self.feed)
+        # Appending fills the pages, but is refused for a row that does not come last.
+        if not txn.put(stamp + address, b"", append=True, db=self.feed):
+            txn.put(stamp + address, b"", db=self.feed)
+
+    def sweep(self, txn: Transaction) -> None:
+        """Drop the tombstones that no follower may still ask for."""
+        end = max(self.head(txn) - KEPT_REVISIONS + 1, 0).to_bytes(REVISION_BYTES)
+        cursor = txn.cursor(self.feed)
+        cursor.set_range(txn.get(_SWEPT, b"\0", self.meta))
+        for _ in range(_SWEEP_ROWS):
+            if not (entry := cursor.key()) or entry >= end:
+                return
+            txn.put(_SWEPT, entry, db=self.meta)
+            if txn.delete(entry[REVISION_BYTES:], db=self.tombstones):
+                cursor.delete()
+            else:
+                cursor.next()
 
     def changes(self, after: int) -> Iterator[Change]:
         with Lease.on(self.environment) as lease:
-            yield from self.changes_in(lease.txn, after)
+            yield from starmap(as_change, self.rows_after(lease.txn, after))
 
-    def changes_in(self, txn: Transaction, after: int) -> Iterator[Change]:
+    def rows_after(self, txn: Transaction, after: int) -> Iterator[Row]:
         cursor = txn.cursor(self.feed)
         found = cursor.set_range(max(after + 1, 0).to_bytes(REVISION_BYTES))
         while found:
             entry = cursor.key()
             address = entry[REVISION_BYTES:]
             stored = txn.get(address, None, self.live)
-            yield Change(
-                space=Space(address[KEY_OFFSET - 1]),
-                tenant=Tenant(address[: KEY_OFFSET - 1]),
-                key=address[KEY_OFFSET:],
-                value=None if stored is None else stored[REVISION_BYTES:],
-                revision=int.from_bytes(entry[:REVISION_BYTES]),
-            )
+            yield address, int.from_bytes(entry[:REVISION_BYTES]), stored and stored[_VALUE]
             found = cursor.next()
+
+    def dump(self) -> Iterator[Change]:
+        with Lease.on(self.environment) as lease:
+            for address, stored in lease.txn.cursor(self.live):
+                yield as_change(address, int.from_bytes(stored[:REVISION_BYTES]), stored[_VALUE])
 
     def _open_tables(self, txn: Transaction) -> bool:
         open_table = self.environment.lmdb.open_db
@@ -83,6 +129,7 @@ class Cells:
         self.live = open_table(b"live", txn)
         self.tombstones = open_table(b"tombstones", txn)
         self.feed = open_table(b"feed", txn)
+        self.usage = open_table(b"usage", txn)
         txn.commit()
         return upgraded
 
@@ -116,6 +163,15 @@ class CellSnapshot(Lease):
         while found and cursor.key().startswith(start):
             yield cell_at(cursor)
             found = step()
+
+
+def as_change(address: bytes, revision: int, value: bytes | None) -> Change:
+    tenant = Tenant(address[:_TENANT_BYTES])
+    return Change(Space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
+
+
+def as_row(change: Change) -> Row:
+    return change.tenant + SPACE_TAGS[change.space] + change.key, change.revision, change.value
 
 
 def cell_at(cursor: Cursor) -> Cell:

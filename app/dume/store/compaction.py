@@ -12,7 +12,7 @@ from pathlib import Path
 
 import lmdb
 
-from dume.store.cells import REVISION_BYTES, Cells
+from dume.store.cells import REVISION_BYTES, Cells, Growth
 from dume.store.environment import DEFAULT_MAP_SIZE, Environment, Lease, Transaction, sync_directory
 
 _COMMIT_BYTES = 32 << 20
@@ -49,9 +49,12 @@ def _copy(old: Cells, new: Cells) -> None:
 def _write(cells: Cells, settings: Rows, rows: Rows, txn: Transaction) -> None:
     for name, value in settings:
         txn.put(name, value, db=cells.meta)
+    growth = Growth()
     for address, stored in rows:
+        growth.count(address, None, stored)
         txn.put(address, stored, append=True, db=cells.live)
         txn.put(stored[:REVISION_BYTES] + address, b"", db=cells.feed)
+    cells.grow(txn, growth)
     txn.commit()
 
 

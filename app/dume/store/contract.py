@@ -3,11 +3,12 @@
 - Data is versioned cells: (space, tenant, key) -> value or tombstone, with a revision.
 - Keys hold ids and hashes, never text. No read or write spans two tenants.
 - Each write that changes something takes the next revision, so revision order is commit order.
+- The head never goes back, not even when a backup or the database is restored.
 - A write's future resolves only once the write is durable.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -22,9 +23,19 @@ Tenant = NewType("Tenant", bytes)
 SYSTEM_TENANT = Tenant(bytes(8))
 DEFAULT_TENANT_NAME = "default"
 
+# Older tombstones leave the change feed, so a follower further behind must read the cells again.
+KEPT_REVISIONS = 100_000
+
 
 def tenant_named(name: str) -> Tenant:
     return Tenant(hashlib.sha256(name.encode()).digest()[:8])
+
+
+class Quota(NamedTuple):
+    """A write that would grow the tenant, or that one entity, past `max_bytes` is refused."""
+
+    max_bytes: int
+    entity: bytes = b""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +44,7 @@ class Actor:
 
     tenant: Tenant
     origin: str
+    quota: Quota | None = None
 
 
 class Cell(NamedTuple):
@@ -108,8 +120,36 @@ class Store(Protocol):
     def changes(self, after: int) -> Iterator[Change]:
         """Every tenant's cells newer than revision `after`, oldest first, from one snapshot."""
 
-    def catch_up(self, revision: int | None = None) -> int:
-        """Return the local head, once it has reached `revision` or else the authority's head."""
+    def stored_bytes(self, tenant: Tenant, entity: bytes = b"") -> int:
+        """The size of the tenant's live cells, or of that one entity's: what a quota counts."""
+
+    def head(self) -> int:
+        """The newest revision that a read sees. It never waits."""
+
+    def catch_up(self) -> bool:
+        """Wait until reads see every write acknowledged so far, on any node.
+
+        False if the authority is out of reach, so that reads may be behind. Raises if there is
+        then nothing to read from.
+        """
+
+    async def caught_up(self) -> bool:
+        """`catch_up` for the event loop. It raises at once while the store is not `ready`."""
+
+    @property
+    def ready(self) -> bool:
+        """False while a replica is first catching up, or is being rebuilt."""
+
+    def dump(self) -> Iterator[Change]:
+        """Every live cell, from one snapshot, in order of tenant, space and key."""
+
+    def load(self, dumped: Callable[[], Iterable[Change]], head: int) -> int:
+        """Make the live cells those of a dump, in one commit, and return the new head.
+
+        `head` is at or past the dump's newest revision, and the new head is past both it and the
+        store's. Followers see the difference as ordinary changes. If `dumped` raises, nothing
+        is changed; it may be called more than once.
+        """
 
     def close(self) -> None:
         """Commit what is queued, then release the files."""

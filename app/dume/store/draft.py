@@ -4,11 +4,22 @@ from collections.abc import Iterator
 
 import lmdb
 
-from dume.core.errors import TooLargeError
-from dume.store.cells import MAX_KEY_BYTES, REVISION_BYTES, SPACE_TAGS, Cells, cell_at, seek
-from dume.store.contract import Actor, Cell
+from dume.core.errors import LimitError, TooLargeError
+from dume.store.cells import (
+    KEY_OFFSET,
+    MAX_KEY_BYTES,
+    REVISION_BYTES,
+    SPACE_TAGS,
+    Cells,
+    Growth,
+    cell_at,
+    seek,
+)
+from dume.store.contract import Actor, Cell, Quota
 from dume.store.environment import Transaction
 from dume.store.spaces import Space
+
+_FULL_FOR_SECONDS = 3600  # waiting frees nothing, and SDKs do not retry after so long a delay
 
 
 class CellDraft:
@@ -58,10 +69,28 @@ class CellDraft:
 
     def seal(self) -> bool:
         """Enter the changes in the feed, and say whether there were any."""
+        cells, txn, growth = self._cells, self._txn, Growth()
         for address in sorted(self._before):  # the feed is appended to, in key order
-            live = self._txn.get(address, None, self._cells.live) is not None
-            self._cells.refile(self._txn, address, self._stamp, self._before[address], live=live)
+            before, after = self._before[address], txn.get(address, None, cells.live)
+            cells.refile(txn, address, self._stamp, before, live=after is not None)
+            growth.count(address, before, after)
+        cells.grow(txn, growth)
         return bool(self._before)
+
+    def check_quota(self, quota: Quota) -> None:
+        """A write that frees space passes, so that a full tenant can always make room."""
+        owner, growth = self.actor.tenant + quota.entity, Growth()
+        for address, before in self._before.items():
+            if address[KEY_OFFSET - 1] != Space.ONCE:
+                growth.count(address, before, self._txn.get(address, None, self._cells.live))
+        used = self._cells.used(self._txn, owner)
+        if growth[owner] > 0 and used + growth[owner] > quota.max_bytes:
+            raise LimitError(
+                f"This API key may store {quota.max_bytes:,} bytes. {used:,} are in use, and this "
+                f"write needs {growth[owner]:,} more. Forget something, or have the limit raised.",
+                code="storage_limit_exceeded",
+                retry_after=_FULL_FOR_SECONDS,
+            )
 
     def undo(self) -> None:
         for address, stored in self._before.items():

@@ -1,58 +1,53 @@
 """The store on one machine, where LMDB's write lock orders the commits of every process."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
-from dume.store.batch import run_batch
-from dume.store.cells import Cells
-from dume.store.contract import Actor, Change, Draft, Receipt
-from dume.store.environment import DEFAULT_MAP_SIZE, Environment, Lease, Transaction
-from dume.store.occupancy import occupy
+from dume.core.errors import SettingsError
+from dume.store.base import BaseStore
+from dume.store.environment import DEFAULT_MAP_SIZE, Lease, Transaction
+from dume.store.position import read_position
 from dume.store.versions import check_format
-from dume.store.writer import BatchingWriter, Outcome, Write
 
 T = TypeVar("T")
 
 
-class LocalStore:
-    """Open it once per process, after any fork. `map_size` is where the map starts, not a cap."""
+class LocalStore(BaseStore):
+    ready = True
 
     def __init__(self, path: Path, *, map_size: int = DEFAULT_MAP_SIZE) -> None:
-        with ExitStack() as opened:
-            opened.enter_context(occupy(path))
-            self._environment = opened.enter_context(closing(Environment(path, map_size)))
-            self._cells = Cells(self._environment)
-            self._opened = opened.pop_all()
-        self._writer = BatchingWriter(self._commit)
-        self.read = self._cells.read  # not wrapped: each call shows on the hot path
+        super().__init__(path, map_size)
 
-    def write(
-        self, decide: Callable[[Draft], T], *, by: Actor, once: str | None = None
-    ) -> Future[Receipt[T]]:
-        return self._writer.submit(decide, by, once)
-
-    def changes(self, after: int) -> Iterator[Change]:
-        return self._cells.changes(after)
-
-    def catch_up(self, revision: int | None = None) -> int:
+    def catch_up(self) -> bool:
         """The local cells are the authority, so there is never anything to wait for."""
+        return True
+
+    async def caught_up(self) -> bool:
+        return True
+
+    def _open(self, opened: ExitStack) -> None:
         with Lease.on(self._environment) as lease:
-            return self._cells.head(lease.txn)
+            self._refuse_replica(lease.txn)
 
-    def close(self) -> None:
-        self._writer.close()
-        self._opened.close()
-
-    def _commit(self, writes: Sequence[Write]) -> list[Outcome]:
-        def work(txn: Transaction) -> list[Outcome]:
+    def _commit(self, change: Callable[[Transaction], T]) -> T:
+        def work(txn: Transaction) -> T:
             check_format(txn, self._cells.meta)  # a newer Dume may have migrated it since opening
-            head = self._cells.head(txn)
-            outcomes = run_batch(self._cells, txn, writes)
+            self._refuse_replica(txn)
+            head, result = self._cells.head(txn), change(txn)
             if self._cells.head(txn) != head:
+                self._cells.sweep(txn)
                 txn.commit()
-            return outcomes
+            return result
 
         return self._environment.transact(work)
+
+    def _refuse_replica(self, txn: Transaction) -> None:
+        if read_position(self._cells, txn).database:
+            raise SettingsError(
+                f"The home {self._environment.path.parent} is a replica of a PostgreSQL database. "
+                "Set DUME_DATABASE_URL. To leave the database, run `dume backup` with it set, "
+                "then `dume restore` in a new home.",
+                code="home_is_replica",
+            )

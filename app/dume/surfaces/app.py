@@ -156,6 +156,8 @@ async def _refuse(
     else:
         if error.status == 401:
             client.headers.append((b"www-authenticate", b"Bearer"))
+        if error.retry_after is not None:
+            client.headers.append((b"retry-after", b"%d" % error.retry_after))
         await client.json(error.status, dialect_of(scope["path"], headers).error_body(error))
 
 

@@ -121,7 +121,8 @@ def _signature(operation: Operation) -> inspect.Signature:
 async def _error_response(request: Request, failure: Exception) -> JSONResponse:
     error = _as_dume_error(request, failure)
     body = dialect_of(request.scope["path"], dict(request.headers)).error_body(error)
-    return JSONResponse(body, error.status, getattr(failure, "headers", None))
+    retry = {} if error.retry_after is None else {"retry-after": str(error.retry_after)}
+    return JSONResponse(body, error.status, getattr(failure, "headers", None) or retry)
 
 
 def _as_dume_error(request: Request, failure: Exception) -> DumeError:

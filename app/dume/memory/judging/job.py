@@ -47,7 +47,6 @@ class ReviewJob:
 
     def _gather(self, tick: Callable[[], None]) -> None:
         """Whole revisions only, since the cursor cannot point inside one."""
-        self._store.catch_up()
         for change in self._store.changes(self._seen):
             tick()
             if change.revision > self._seen and len(self._waiting) >= _BATCH:

@@ -48,7 +48,7 @@ def notices_after(
     store: Store, tenant: Tenant, only: Entity | None, after: int
 ) -> tuple[deque[Notice], int]:
     """The next whole revisions' notices, and the last revision that they cover."""
-    prefix, through = only.id if only else b"", store.catch_up(after)
+    prefix, through = only.id if only else b"", store.head()
     notices: dict[Notice, None] = {}
     cells = 0
     for revision, changes in groupby(store.changes(after), key=lambda change: change.revision):

@@ -35,20 +35,19 @@ class _Listener:
     def __init__(
         self, runtime: Runtime, request: Incoming, entity_id: str | None, after: int | None
     ) -> None:
-        """It may wait for the store's authority, so it is made on a thread."""
         self._runtime, self._request = runtime, request
         asked = request.named_entity() or entity_id
         only = None if asked is None or asked.strip() == EVERY_ENTITY else asked
         self._only = request.grant.bound_to if only is None else request.grant.entity(only, "")
         self.stopping = anyio.Event()
-        head = runtime.store.catch_up()
+        head = runtime.store.head()
         self._seen = head if after is None else min(after, head)
 
     async def events(self) -> AsyncIterator[Told]:
         """Ends when the caller's key no longer holds, or once it is `stopping` and idle."""
         store, tenant = self._runtime.store, self._request.grant.tenant
         while self._still_allowed():
-            while store.catch_up(self._seen) <= self._seen:
+            while store.head() <= self._seen:
                 if self.stopping.is_set():
                     return
                 await asyncio.sleep(_POLL_SECONDS)
@@ -80,7 +79,7 @@ def add_live_events(app: FastAPI, runtime: Runtime) -> None:
         """Follow the tenant's changes, or one entity's, as server-sent events."""
         start = after if last_event_id is None else last_event_id
         incoming = request.scope["dume.request"]
-        listener = await asyncio.to_thread(_Listener, runtime, incoming, entity_id, start)
+        listener = _Listener(runtime, incoming, entity_id, start)
         return EventSourceResponse(
             _as_sse(listener),
             shutdown_event=listener.stopping,
@@ -92,7 +91,7 @@ def add_live_events(app: FastAPI, runtime: Runtime) -> None:
         socket: WebSocket, entity_id: Only = None, after: After = None
     ) -> None:
         request = socket.scope["dume.request"]
-        listener = await asyncio.to_thread(_Listener, runtime, request, entity_id, after)
+        listener = _Listener(runtime, request, entity_id, after)
         await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
         sending = asyncio.create_task(_send_all(listener, socket))
         try:
