@@ -97,6 +97,11 @@ class Settings(BaseSettings):
     port: Annotated[int, Field(ge=0, le=65535), _NUMBER] = 8095
     workers: Count = 1
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
+    shutdown_seconds: Count = 30
+
+    database_url: SecretStr | None = None
+    database_timeout: Duration = 3
 
     upstream_base_url: BaseUrl = Field(
         "http://localhost:11434/v1", validation_alias=_also_bare("upstream_base_url")
@@ -125,6 +130,8 @@ class Settings(BaseSettings):
     pins_max_megabytes: Count = 256
     pins_max_days: Duration = 7
     telemetry_days: Duration = 30
+    history_days: Weight = 365
+    idempotency_days: Weight = 7
 
     embedder: Annotated[Literal["auto", "local", "upstream", "off"], _ANY_CASE] = "auto"
     embedding_model: str | None = None
@@ -143,6 +150,8 @@ class Settings(BaseSettings):
     allowed_hosts: list[str] = list(LOOPBACK_NAMES)
     allowed_origins: list[str] = []
     allow_no_auth: bool = False
+    key_requests_per_minute: Count | None = None
+    key_storage_megabytes: Annotated[float, Field(gt=0, le=1e12), _NUMBER] | None = None
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:

@@ -86,7 +86,7 @@ def test_a_history_entry_that_forgetting_rewrote_is_told_once_and_in_its_place()
     def notices(after):
         key = bytes(16) + (5).to_bytes(8) + bytes(2)
         store = SimpleNamespace(
-            catch_up=lambda _: 9,
+            head=lambda: 9,
             changes=lambda _: [Change(Space.HISTORY, OPEN_GRANT.tenant, key, b"entry", 9)],
         )
         return [each[:2] for each in notices_after(store, OPEN_GRANT.tenant, None, after)[0]]

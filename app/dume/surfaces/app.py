@@ -23,6 +23,8 @@ from dume.surfaces.background import Background, standard_jobs
 from dume.surfaces.bodies import read_body
 from dume.surfaces.cors import answer_preflight, shared_with
 from dume.surfaces.guard import Guard, read_headers
+from dume.surfaces.visits import CHAT_PATHS, Visit
+from dume.telemetry.logs import identify_request
 from dume.wire.body import check_depth
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ class App:
         self._runtime = Runtime(settings)
         self._guard = Guard(self._runtime)
         self._services = Services(self._runtime)
+        self._unwatched = () if settings.log_format == "json" else CHAT_PATHS
         self._rest = _Door("dume.surfaces.rest:create_rest", self._runtime)
         self._mcp = _Door("dume.surfaces.mcp.http:create_endpoint", self._runtime)
 
@@ -42,6 +45,8 @@ class App:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
         headers, client = read_headers(scope), Downstream(receive, send)
+        client.headers.append((b"x-dume-request-id", identify_request(headers.get("x-request-id"))))
+        visit = None if scope["path"].endswith(self._unwatched) else Visit(scope, headers, client)
         try:
             await self._serve(scope, headers, client)
         except ClientDisconnect:
@@ -51,6 +56,9 @@ class App:
         except Exception:
             log.exception("A request failed.")
             await _refuse(scope, headers, client, DumeError("Dume failed; see its log."))
+        finally:
+            if visit:
+                visit.finish(self._runtime)
         return None
 
     async def _serve(self, scope: Scope, headers: dict[str, str], client: Downstream) -> None:
@@ -60,7 +68,7 @@ class App:
                 return await answer_preflight(headers, client)
         request = await self._admit(scope, headers, client)
         if scope["type"] == "websocket":
-            return await self._rest(_inner(scope, request), client.receive, client.send)
+            return await self._rest(_inner(scope, request), client.receive, _signed(client))
         route = find_route(request.method, request.path)
         if route is None:
             return await self._serve_own(scope, request, client)
@@ -83,7 +91,7 @@ class App:
         return request
 
     async def _serve_own(self, scope: Scope, request: Incoming, client: Downstream) -> None:
-        if request.method == "GET" and request.path in _PROBES:
+        if request.method in ("GET", "HEAD") and request.path in _PROBES:
             return await client.json(200, {"status": _PROBES[request.path]})
         if request.method == "GET" and request.path == "/metrics":
             return await client.whole(200, *await asyncio.to_thread(self._metrics))
@@ -94,17 +102,14 @@ class App:
         async def receive() -> Message:
             return unread.pop() if unread else await client.receive()
 
-        async def send(message: Message) -> None:
-            client.started = True
-            await client.send(message)
-
         door = self._mcp if request.path.rstrip("/") == "/mcp" else self._rest
-        return await door(_inner(scope, request), receive, send)
+        return await door(_inner(scope, request), receive, _signed(client))
 
     def _metrics(self) -> tuple[Headers, bytes]:
         from dume.telemetry.metrics import CONTENT_TYPE, exposition  # slow to import
 
-        return [(b"content-type", CONTENT_TYPE.encode())], exposition(self._runtime.telemetry)
+        text = exposition(self._runtime.telemetry, self._runtime.store)
+        return [(b"content-type", CONTENT_TYPE.encode())], text
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -142,7 +147,21 @@ class _Door:
 
 
 def _inner(scope: Scope, request: Incoming) -> Scope:
-    return {**scope, "path": request.path, "dume.request": request}
+    """In place: the access log and a stopping server read the route from it."""
+    scope.update({"path": request.path, "dume.request": request})
+    return scope
+
+
+def _signed(client: Downstream) -> Send:
+    """Adds Dume's own headers to a framework's answer."""
+
+    async def send(message: Message) -> None:
+        if not client.started:
+            client.started = True
+            message["headers"] = [*message.get("headers", ()), *client.headers]
+        await client.send(message)
+
+    return send
 
 
 async def _refuse(

@@ -17,19 +17,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from dume.core.errors import ConflictError, SettingsError
 
 _WATCH_SECONDS = 0.2
 _RETRY_SECONDS = 0.02
 _GATE_SECONDS = 10
-_STOP_SECONDS = 40  # longer than a server waits for its last replies
+_CLOSING_SECONDS = 10  # for a server to close its files, after its last replies
 
 
 class Running(msgspec.Struct, frozen=True):
     pid: int
     started: float
     url: str | None = None  # until it listens
+    shutdown_seconds: int = 30
 
 
 class Seat:
@@ -38,28 +40,28 @@ class Seat:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._held: BinaryIO | None = None
-        self._started = time.time()
+        self._running = Running(os.getpid(), time.time())
 
-    def take(self, url: str | None = None) -> bool:
+    def take(self) -> bool:
         """False if another server has it. Once taken, it is held until the process ends."""
         with _gate(self._home):
             self._held = self._held or _locked(self._home / "server.lock")
             if self._held is None:
                 return False
             (self._home / "server.stop").unlink(missing_ok=True)
-            running = Running(os.getpid(), self._started, url)
-            (self._home / "server.json").write_bytes(msgspec.json.encode(running))
+            (self._home / "server.json").write_bytes(msgspec.json.encode(self._running))
         return True
 
-    def attend(self, url: str) -> None:
+    def attend(self, url: str, shutdown_seconds: int) -> None:
         """Be found at this URL, now or when the seat comes free, and stop when asked."""
-        threading.Thread(target=self._watch, args=(url, self.take(url)), daemon=True).start()
+        self._running = replace(self._running, url=url, shutdown_seconds=shutdown_seconds)
+        threading.Thread(target=self._watch, args=(self.take(),), daemon=True).start()
 
-    def _watch(self, url: str, seated: bool) -> None:
+    def _watch(self, seated: bool) -> None:
         while not (seated and (self._home / "server.stop").exists()):
             time.sleep(_WATCH_SECONDS)
             with suppress(ConflictError, SettingsError):
-                seated = seated or self.take(url)
+                seated = seated or self.take()
         signal.raise_signal(signal.SIGTERM)
 
 
@@ -77,9 +79,9 @@ def stop_server(home: Path) -> Running | None:
     with _gate(home):
         running = _running(home)
         (home / "server.stop").touch()
-    deadline = time.monotonic() + _STOP_SECONDS
+    asked = time.monotonic()
     while running and find_server(home) == running:
-        if time.monotonic() > deadline:
+        if time.monotonic() - asked > running.shutdown_seconds + _CLOSING_SECONDS:
             raise ConflictError(f"The server (process {running.pid}) has not stopped yet.")
         time.sleep(_RETRY_SECONDS)
     return running

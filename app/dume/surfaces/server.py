@@ -1,14 +1,13 @@
 """Binds the port, says what a newcomer needs to know, and runs the workers."""
 
 import asyncio
+import logging
 import socket
 import threading
 from contextlib import suppress
 from functools import partial
 
 import uvicorn
-from uvicorn.config import LOGGING_CONFIG
-from uvicorn.supervisors import Multiprocess
 
 from dume.access.keys import has_keys
 from dume.core.errors import DumeError, SettingsError
@@ -17,29 +16,44 @@ from dume.gateway.upstreams import Upstream, Upstreams
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT
+from dume.surfaces import stopping
 from dume.surfaces.app import App
 from dume.surfaces.daemon import Seat
 from dume.surfaces.guard import needs_keys
+from dume.telemetry.logs import configure_logs
+
+log = logging.getLogger(__name__)
 
 _BACKLOG = 4096
 _PROBE_SECONDS = 5
-_SHUTDOWN_SECONDS = 30
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and load balancers keep an idle connection
 
 
 def serve(settings: Settings, seat: Seat | None = None) -> None:
+    if settings.log_format == "text":
+        return _serve(settings, seat)
+    configure_logs(settings)
+    try:
+        return _serve(settings, seat)
+    except DumeError as error:
+        log.error("%s", error.message, extra={"fields": {"code": error.code}})
+        raise SystemExit(1) from None
+
+
+def _serve(settings: Settings, seat: Seat | None) -> None:
     upstreams = Upstreams(settings)
     _check_access(settings)
     listener = _listen(settings)
     url = _url(settings, listener.getsockname()[1])
     seat = seat or Seat(settings.home)
-    seat.attend(url)
+    seat.attend(url, settings.shutdown_seconds)
     _announce(settings, url)
-    threading.Thread(target=lambda: asyncio.run(_probe_all(upstreams)), daemon=True).start()
+    probing = _probe_all(settings, upstreams)
+    threading.Thread(target=asyncio.run, args=(probing,), daemon=True).start()
     config = _uvicorn_config(settings)
     with suppress(KeyboardInterrupt):
         if settings.workers > 1:
-            Multiprocess(config, sockets=[listener]).run()
+            stopping.Workers(config, sockets=[listener]).run()
         else:
             uvicorn.Server(config).run([listener])
 
@@ -64,23 +78,30 @@ def _listen(settings: Settings) -> socket.socket:
         ) from None
 
 
+def _create_app(settings: Settings) -> App:
+    """Runs in each worker."""
+    configure_logs(settings)
+    return App(settings)
+
+
 def _uvicorn_config(settings: Settings) -> uvicorn.Config:
-    own = {"handlers": ["default"], "level": settings.log_level.upper()}
     return uvicorn.Config(
-        partial(App, settings),
+        partial(_create_app, settings),
+        http=stopping.Http,
+        ws=stopping.WebSocket,
         factory=True,
         interface="asgi3",
         lifespan="on",
         workers=settings.workers,
         backlog=_BACKLOG,
-        log_config={**LOGGING_CONFIG, "loggers": {**LOGGING_CONFIG["loggers"], "dume": own}},
+        log_config=None,
         log_level="warning",
         access_log=False,
         proxy_headers=False,
         server_header=False,
         date_header=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_graceful_shutdown=settings.shutdown_seconds,
     )
 
 
@@ -90,6 +111,9 @@ def _url(settings: Settings, port: int) -> str:
 
 
 def _announce(settings: Settings, url: str) -> None:
+    if settings.log_format == "json":
+        log.info("Dume is serving at %s", url, extra={"fields": {"home": settings.home}})
+        return
     lines = (
         f"Dume is serving at {url}",
         f"  base URL   {url}/v1",
@@ -101,9 +125,12 @@ def _announce(settings: Settings, url: str) -> None:
     print(*lines, sep="\n", flush=True)
 
 
-async def _probe_all(upstreams: Upstreams) -> None:
+async def _probe_all(settings: Settings, upstreams: Upstreams) -> None:
     for verdict in await asyncio.gather(*map(probe, upstreams.all)):
-        print(f"  upstream   {verdict}", flush=True)
+        if settings.log_format == "json":
+            log.info("%s", verdict)
+        else:
+            print(f"  upstream   {verdict}", flush=True)
 
 
 async def probe(upstream: Upstream) -> str:

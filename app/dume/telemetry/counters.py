@@ -1,7 +1,7 @@
 """Running totals of a whole home, which every worker adds to. No label is a client's text."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
@@ -19,7 +19,10 @@ _DIRECTIVES = ("human_committed", "human_rejected", "assistant_committed", "assi
 _kind_of = attrgetter("api", "status", "rendering", "estimated")
 
 
-def add_counts(db: Connection, records: Sequence[TurnRecord]) -> None:
+def add_counts(
+    db: Connection, records: Sequence[TurnRecord], others: Sequence[tuple[str, int]]
+) -> None:
+    """`others` are the door and status of each request that was no turn."""
     alike = defaultdict(list)
     for record in records:
         alike[_kind_of(record)].append(record)
@@ -27,6 +30,8 @@ def add_counts(db: Connection, records: Sequence[TurnRecord]) -> None:
     for group in alike.values():
         for name, first, second, amount in _counts(group):
             totals[name, first, second] += amount
+    for (door, status), number in Counter(others).items():
+        totals["others", door, str(status)] = number
     db.executemany(
         """INSERT INTO counters VALUES (?, ?, ?, ?)
         ON CONFLICT (name, first, second) DO UPDATE SET value = value + excluded.value""",

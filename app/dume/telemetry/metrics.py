@@ -1,4 +1,4 @@
-"""The home's counters in Prometheus's text format."""
+"""The home's counters and the store's state, in Prometheus's text format."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -7,6 +7,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metri
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from dume.core.errors import StoreError
+from dume.store.contract import Store
 from dume.telemetry.counters import BUCKETS, Count, read_counts, read_streams
 from dume.telemetry.recorder import Recorder
 
@@ -14,15 +16,17 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 _COUNTERS = (
     ("requests", "dume_requests", "Chat requests.", ("api", "status")),
+    ("others", "dume_other_requests", "Requests other than chat.", ("door", "status")),
     ("tokens", "dume_tokens", "Tokens of answered turns.", ("kind", "source")),
     ("directives", "dume_directives", "Directives in chat.", ("origin", "outcome")),
     ("renderings", "dume_prompt_renderings", "Prompts, by X-Dume-Prompt.", ("rendering",)),
 )
 
 
-def exposition(recorder: Recorder) -> bytes:
+def exposition(recorder: Recorder, store: Store) -> bytes:
     registry = CollectorRegistry()
     registry.register(_Home(recorder))
+    registry.register(_Store(store))
     return generate_latest(registry)
 
 
@@ -39,6 +43,23 @@ class _Home(Collector):
             yield family
         yield _durations(counts)
         yield GaugeMetricFamily("dume_streams_in_flight", "Open streamed chats.", streams)
+
+
+class _Store(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        store, gauge = self._store, GaugeMetricFamily
+        yield gauge("dume_store_reachable", "1 if the authority answers.", self._is_reachable())
+        yield gauge("dume_store_ready", "0 while a replica is being built.", store.ready)
+        yield gauge("dume_store_revision", "The newest revision on this node.", store.head())
+
+    def _is_reachable(self) -> bool:
+        try:
+            return self._store.catch_up()
+        except StoreError:
+            return False
 
 
 def _durations(counts: list[Count]) -> Metric:

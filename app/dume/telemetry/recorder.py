@@ -28,6 +28,7 @@ class Recorder:
         self.streams = 0  # open in this process; only the event loop changes it
         self._ledger, self._max_age, self._max_turns = Ledger(folder), max_age, max_turns
         self._waiting: deque[TurnRecord] = deque(maxlen=_MAX_WAITING)
+        self._others: deque[tuple[str, int]] = deque(maxlen=_MAX_WAITING)
         self._worker, self._reported_streams = os.urandom(8).hex(), 0
         self._failing = False
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -36,6 +37,10 @@ class Recorder:
 
     def add(self, record: TurnRecord) -> None:
         self._waiting.append(record)
+
+    def count_request(self, door: str, status: int) -> None:
+        """For a request that is no turn. `door` is one of a few fixed words."""
+        self._others.append((door, status))
 
     def read(self, query: Callable[[Connection], T]) -> T:
         """Sees all that this process has added, and nothing that has expired."""
@@ -58,7 +63,7 @@ class Recorder:
         self._write_news()
 
     def _write_news(self) -> None:
-        if not (self._waiting or self.streams or self._reported_streams):
+        if not (self._waiting or self._others or self.streams or self._reported_streams):
             return
         try:
             with self._lock:
@@ -71,14 +76,17 @@ class Recorder:
 
     def _write(self) -> None:
         records = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        others = [self._others.popleft() for _ in range(len(self._others))]
         self._reported_streams = self.streams
-        self._ledger.use(lambda db: self._commit(db, records))
+        self._ledger.use(lambda db: self._commit(db, records, others))
 
-    def _commit(self, db: Connection, records: list[TurnRecord]) -> None:
+    def _commit(
+        self, db: Connection, records: list[TurnRecord], others: list[tuple[str, int]]
+    ) -> None:
         now = time.time()
         with db:
             db.execute("BEGIN IMMEDIATE")
             add_turns(db, [record for record in records if record.scope])
-            add_counts(db, records)
+            add_counts(db, records, others)
             report_streams(db, self._worker, self._reported_streams, now)
             expire_turns(db, int(max(now - self._max_age, 0) * 1e6), self._max_turns)
