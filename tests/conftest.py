@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from bench.postgres import Postgres, find_programs  # noqa: E402
 from tests.support.gateway import Gateway  # noqa: E402
 from tests.support.upstream import Upstream  # noqa: E402
 
@@ -74,3 +75,22 @@ def new_gateway(upstream, tmp_path_factory):
             return stack.enter_context(closing(gateway))
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def postgres_programs():
+    return find_programs() or pytest.skip("PostgreSQL's server is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_programs):
+    """Shared, so keep to a `new_schema()`. A crash of the machine is not what these tests try."""
+    with Postgres(postgres_programs, "fsync=off") as server:
+        yield server
+
+
+@pytest.fixture
+def own_postgres(postgres_programs):
+    """One that the test may crash or freeze."""
+    with Postgres(postgres_programs, "fsync=off") as server:
+        yield server

@@ -1,5 +1,6 @@
 """Opens what a process needs from its home, and closes it again."""
 
+import shutil
 import threading
 from contextlib import ExitStack, closing
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from dume.core.errors import SettingsError
 from dume.settings import Settings
 from dume.store.contract import Store
-from dume.store.local import LocalStore
+from dume.store.opening import open_store
 from dume.store.scratch import Scratch
 from dume.store.spaces import Space
 
@@ -24,15 +25,21 @@ _SECONDS_A_DAY = 86_400
 class Runtime:
     """One per process, made after any fork: LMDB may be opened only once in each."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, catch_up: bool = True) -> None:
+        """A server does not wait to `catch_up`: it says meanwhile that it is not ready."""
         self.settings = settings
-        self._opened = ExitStack()
         self._opening = threading.RLock()
         try:
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SettingsError(f"Cannot use the home (DUME_HOME): {error}") from None
-        self.store: Store = self._opened.enter_context(closing(LocalStore(settings.home / "store")))
+        if not (settings.home / "store").exists():  # an index would be of the store that was there
+            shutil.rmtree(settings.home / "index", ignore_errors=True)
+        with ExitStack() as opened:
+            self.store: Store = opened.enter_context(closing(open_store(settings)))
+            if catch_up:
+                self.store.catch_up()
+            self._opened = opened.pop_all()
 
     @property
     def scratch(self) -> Scratch:

@@ -1,11 +1,13 @@
 import subprocess
 import sys
 import textwrap
+from collections import defaultdict
 from contextlib import closing
 
 import pytest
 
 from dume.store.local import LocalStore
+from dume.store.postgres.store import PostgresStore
 
 PRELUDE = """
 import sys
@@ -19,11 +21,19 @@ actor = Actor(tenant, "cli")
 """
 
 
-@pytest.fixture(params=["local"])
+@pytest.fixture(params=["local", "postgres"])
 def open_store(request, tmp_path):
     """Opens the authority under test; the same name opens the same data."""
-    authorities = {"local": lambda name="store": LocalStore(tmp_path / name)}
-    return authorities[request.param]
+    if request.param == "local":
+        return lambda name="store", **options: LocalStore(tmp_path / name, **options)
+    urls = defaultdict(request.getfixturevalue("postgres").new_schema)
+
+    def open_node(name="store", **options):
+        store = PostgresStore(tmp_path / name, urls[name], timeout=20, **options)
+        assert store.catch_up()
+        return store
+
+    return open_node
 
 
 @pytest.fixture

@@ -1,48 +1,16 @@
 """What every authority must do."""
 
 import asyncio
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
-from dume.core.errors import ConflictError, StoreError, TooLargeError
-from dume.store.contract import Actor, Cell, Change, Receipt, tenant_named
+from dume.core.errors import ConflictError, InvalidError, LimitError, StoreError, TooLargeError
+from dume.store.contract import KEPT_REVISIONS, Actor, Cell, Change, Quota, Receipt
 from dume.store.spaces import Space
-
-ALICE, BOB = Actor(tenant_named("alice"), "cli"), Actor(tenant_named("bob"), "rest")
-SPACE = Space.PAYLOAD
-
-
-def putting(cells):
-    def decide(draft):
-        for key, value in cells.items():
-            draft.delete(SPACE, key) if value is None else draft.put(SPACE, key, value)
-
-    return decide
-
-
-def put(store, cells, by=ALICE, once=None):
-    return store.write(putting(cells), by=by, once=once).result()
-
-
-def contents(store, by=ALICE):
-    with store.read(by.tenant) as snapshot:
-        return {cell.key: cell.value for cell in snapshot.scan(SPACE)}
-
-
-@contextmanager
-def writer_held(store):
-    """Writes queued inside the block share a batch."""
-    started, release = threading.Event(), threading.Event()
-    store.write(lambda _: (started.set(), release.wait()), by=ALICE)
-    started.wait()
-    try:
-        yield
-    finally:
-        release.set()
+from tests.support.cells import ALICE, BOB, SPACE, contents, put, putting, writer_held
 
 
 def test_a_draft_knows_its_write_and_reads_its_own_changes(store):
@@ -207,3 +175,75 @@ def test_close_commits_what_is_queued_and_refuses_more(open_store):
         contents(store)
     with closing(open_store()) as reopened:
         assert len(contents(reopened)) == 600
+
+
+def test_a_write_that_outgrows_the_map_is_made_once(open_store):
+    def append(draft):
+        draft.put(SPACE, b"log", (draft.get(SPACE, b"log") or b"") + b"x")
+        draft.put(SPACE, draft.revision.to_bytes(8), bytes(9000))
+
+    with closing(open_store(map_size=1 << 16)) as store:
+        for revision in range(1, 121):
+            assert store.write(append, by=ALICE).result().revision == revision
+        assert contents(store)[b"log"] == b"x" * 120
+
+
+def test_stored_bytes_follow_each_entity_and_tenant(store):
+    one, other = b"1" * 16, b"2" * 16
+    put(store, {one + b"a": bytes(1000), other: bytes(50)})
+    put(store, {one + b"a": bytes(400)})
+    overhead = 8 + 1 + 16 + 8  # the tenant, the space, the entity and the revision
+    assert store.stored_bytes(ALICE.tenant, one) == overhead + 1 + 400
+    assert store.stored_bytes(ALICE.tenant) == 2 * overhead + 1 + 450
+    put(store, {one + b"a": None, other: None})
+    assert store.stored_bytes(ALICE.tenant) == store.stored_bytes(BOB.tenant) == 0
+
+
+@pytest.mark.parametrize("entity", [b"", b"1" * 16])
+def test_a_quota_refuses_only_growth_past_it(store, entity):
+    key, limited = b"1" * 16, Actor(ALICE.tenant, "rest", Quota(1000, entity))
+    put(store, {key: bytes(900)}, by=limited)
+    with pytest.raises(LimitError, match="1,000 bytes"):
+        put(store, {key + b"more": bytes(100)}, by=limited, once="turn")
+    assert contents(store) == {key: bytes(900)}
+    put(store, {key: bytes(5000)})
+    assert not put(store, {key: bytes(4999)}, by=limited, once="turn").repeated
+
+
+def test_a_load_is_an_ordinary_change_to_followers(store):
+    put(store, {b"gone": b"1", b"same": b"1", b"changed": b"1"})
+    put(store, {b"k": b"bob"}, by=BOB)
+    dump, size = list(store.dump()), store.stored_bytes(ALICE.tenant)
+    put(store, {b"gone": None, b"changed": b"22", b"a": b"new", b"z": b"new"})
+    assert store.load(lambda: dump, 2) == store.head() == 4
+    assert {change.key: change.value for change in store.changes(3)} == {
+        b"gone": b"1", b"changed": b"1", b"a": None, b"z": None,
+    }  # fmt: skip
+    assert [each[:4] for each in store.dump()] == [each[:4] for each in dump]
+    assert store.stored_bytes(ALICE.tenant) == size
+
+
+def test_a_load_into_a_new_store_keeps_revisions(store):
+    dump = [Change(SPACE, ALICE.tenant, b"a", b"1", 70), Change(SPACE, ALICE.tenant, b"b", b"", 3)]
+    assert store.load(lambda: dump, 75) == 76
+    assert (list(store.dump()), list(store.changes(0))) == (dump, dump[::-1])
+
+
+def test_a_load_that_fails_changes_nothing(store):
+    put(store, {b"a": b"1", b"b": b"1", b"c": b"1"})
+    before = list(store.changes(0))
+    with pytest.raises(InvalidError, match="out of order"):
+        store.load(lambda: before[:0:-1], 1)
+    assert list(store.changes(0)) == before
+    assert put(store, {b"d": b"1"}).revision == 2
+
+
+def test_old_tombstones_leave_the_feed_and_live_cells_stay(store):
+    put(store, {b"old": b"1", b"recent": b"1", b"kept": b"1"})
+    put(store, {b"old": None})
+    put(store, {b"recent": None})
+    dump = list(store.dump())
+    assert store.load(lambda: dump, KEPT_REVISIONS + 1) == KEPT_REVISIONS + 2
+    assert [change.key for change in store.changes(0)] == [b"kept", b"recent"]
+    put(store, {b"old": b"again"})
+    assert [change.key for change in store.changes(0)] == [b"kept", b"old"]

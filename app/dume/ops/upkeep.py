@@ -1,4 +1,4 @@
-"""Checking, reindexing and purging a home. These span every tenant, so only the CLI has them."""
+"""Checking, reindexing, purging and moving a home. These span tenants, so only the CLI has them."""
 
 import shutil
 import struct
@@ -21,6 +21,7 @@ from dume.runtime import Runtime
 from dume.search.index import WHOLE_TENANT
 from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT, Snapshot, Store, Tenant
+from dume.store.opening import database_url
 from dume.store.spaces import TENANT_SPACES
 
 Inspection = Callable[[Snapshot, Entity], Iterable[str]]
@@ -45,6 +46,11 @@ class Reindexed(Model):
 class Purged(Model):
     store_bytes_before: int
     store_bytes_after: int
+
+
+class Migrated(Model):
+    cells: int
+    revision: int
 
 
 def check(settings: Settings) -> Checked:
@@ -87,6 +93,14 @@ def purge(settings: Settings) -> Purged:
         compact(store)
         after = (store / "data.mdb").stat().st_size
     return Purged(store_bytes_before=before, store_bytes_after=after)
+
+
+def migrate(settings: Settings) -> Migrated:
+    url = database_url(settings)
+    from dume.store.postgres import migration
+
+    cells, revision = migration.migrate(settings.home / "store", url, settings.database_timeout)
+    return Migrated(cells=cells, revision=revision)
 
 
 def _owners(store: Store) -> list[tuple[Tenant, bytes]]:

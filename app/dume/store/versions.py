@@ -9,6 +9,7 @@ Migration = Callable[[Transaction], None]
 
 # The first entry turns format 1 into format 2, and so on. All run in one transaction.
 MIGRATIONS: Sequence[Migration] = ()
+FORMAT = len(MIGRATIONS) + 1
 
 _FORMAT = b"format"
 

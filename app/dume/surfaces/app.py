@@ -23,6 +23,7 @@ from dume.surfaces.background import Background, standard_jobs
 from dume.surfaces.bodies import read_body
 from dume.surfaces.cors import answer_preflight, shared_with
 from dume.surfaces.guard import Guard, read_headers
+from dume.surfaces.mirroring import Mirroring
 from dume.surfaces.visits import CHAT_PATHS, Visit
 from dume.telemetry.logs import identify_request
 from dume.wire.body import check_depth
@@ -30,11 +31,12 @@ from dume.wire.body import check_depth
 log = logging.getLogger(__name__)
 
 _PROBES = {"/health": "healthy", "/ready": "ready"}
+_DEGRADED = (b"x-dume-degraded", b"database-unreachable")
 
 
 class App:
     def __init__(self, settings: Settings) -> None:
-        self._runtime = Runtime(settings)
+        self._runtime = Runtime(settings, catch_up=False)
         self._guard = Guard(self._runtime)
         self._services = Services(self._runtime)
         self._unwatched = () if settings.log_format == "json" else CHAT_PATHS
@@ -79,6 +81,9 @@ class App:
     async def _admit(self, scope: Scope, headers: dict[str, str], client: Downstream) -> Incoming:
         began = time.perf_counter()
         try:
+            # Before the key is checked, which another node may just have made or revoked.
+            if scope["path"] not in _PROBES and not await self._runtime.store.caught_up():
+                client.headers.append(_DEGRADED)
             request = self._guard.admit(scope, headers)
             if scope["type"] == "http":
                 request.body = await read_body(client.receive, headers)
@@ -92,6 +97,8 @@ class App:
 
     async def _serve_own(self, scope: Scope, request: Incoming, client: Downstream) -> None:
         if request.method in ("GET", "HEAD") and request.path in _PROBES:
+            if request.path == "/ready" and not self._runtime.store.ready:
+                return await client.json(503, {"status": "catching_up"})
             return await client.json(200, {"status": _PROBES[request.path]})
         if request.method == "GET" and request.path == "/metrics":
             return await client.whole(200, *await asyncio.to_thread(self._metrics))

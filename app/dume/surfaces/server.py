@@ -59,8 +59,12 @@ def _serve(settings: Settings, seat: Seat | None) -> None:
 
 
 def _check_access(settings: Settings) -> None:
-    with Runtime(settings) as runtime, runtime.store.read(SYSTEM_TENANT) as snapshot:
-        if needs_keys(settings) and not has_keys(snapshot):
+    """A node starts without keys, and refuses every request until any node has made one."""
+    with (
+        Runtime(settings, catch_up=False) as runtime,
+        runtime.store.read(SYSTEM_TENANT) as snapshot,
+    ):
+        if needs_keys(settings) and not settings.database_url and not has_keys(snapshot):
             raise SettingsError(
                 f"Serving on {settings.host} would let anyone on the network read and change the "
                 "memory. Make a key with `dume keys create`, or set DUME_ALLOW_NO_AUTH=true."

@@ -21,7 +21,11 @@ from dume.surfaces.server import probe
 
 _READY_SECONDS = 5
 _OPEN_TO_OTHERS = 0o077
+_DATABASE_FIX = "Check DUME_DATABASE_URL, and that PostgreSQL runs."
 _STORE_FIXES = {
+    "database_unavailable": _DATABASE_FIX,
+    "home_is_replica": "Set DUME_DATABASE_URL.",
+    "home_not_migrated": "Run `dume migrate`.",
     "store_format_too_new": "Upgrade Dume.",
     "store_full": "Free some space on that disk.",
 }
@@ -64,13 +68,20 @@ def _home(home: Path) -> Finding:
 
 def _store_and_keys(settings: Settings) -> list[Finding]:
     if not os.access(settings.home / "store", os.F_OK):
+        if settings.database_url:
+            message = "This node has no replica yet, so the database was not tried."
+            return [Finding("store", "warning", message, "Run `dume serve`, or any command.")]
         return [Finding("store", "ok", "Nothing is stored yet."), _keys(settings, [])]
     try:
         with Runtime(settings) as runtime, runtime.store.read(SYSTEM_TENANT) as snapshot:
             keys, revision = list(list_keys(snapshot)), snapshot.revision
+            is_current = runtime.store.catch_up()
     except DumeError as error:
         usual = "Check that folder's permissions, or restore it from a backup."
         return [Finding("store", "broken", error.message, _STORE_FIXES.get(error.code, usual))]
+    if not is_current:
+        message = f"The replica opens, at revision {revision}, but cannot follow the database."
+        return [Finding("store", "broken", message, _DATABASE_FIX), _keys(settings, keys)]
     return [Finding("store", "ok", f"It opens, at revision {revision}."), _keys(settings, keys)]
 
 

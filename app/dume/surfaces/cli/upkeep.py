@@ -1,15 +1,17 @@
-"""`dume check`, `dume reindex` and `dume purge`, each for the whole home."""
+"""`dume check`, `dume reindex`, `dume purge` and `dume migrate`, each for the whole home."""
+
+from pathlib import Path
 
 import typer
 
 from dume.core.errors import ConflictError
-from dume.settings import load_settings
+from dume.settings import Settings, load_settings
 from dume.surfaces.cli.options import AsJson, Config
 from dume.surfaces.cli.output import say, show
 
 
 def register(app: typer.Typer) -> None:
-    for command in (check, reindex, purge):
+    for command in (check, reindex, purge, migrate):
         app.command()(command)
 
 
@@ -36,6 +38,22 @@ def reindex(as_json: AsJson = False, config: Config = None) -> None:
 def purge(as_json: AsJson = False, config: Config = None) -> None:
     """Rewrite the home so that no file holds what was forgotten. Nothing else may have it open."""
     from dume.ops import upkeep
+
+    show(upkeep.purge(_unserved(config)), as_json=as_json)
+
+
+def migrate(as_json: AsJson = False, config: Config = None) -> None:
+    """Move the home into the empty database at DUME_DATABASE_URL, and make it a replica."""
+    from dume.ops import upkeep
+
+    result = upkeep.migrate(_unserved(config))
+    if as_json:
+        show(result, as_json=True)
+    else:
+        say(f"Moved {result.cells:,} cells. From now on, this home needs DUME_DATABASE_URL.")
+
+
+def _unserved(config: Path | None) -> Settings:
     from dume.surfaces.daemon import find_server
 
     settings = load_settings(config)
@@ -44,4 +62,4 @@ def purge(as_json: AsJson = False, config: Config = None) -> None:
             f"The server (process {server.pid}) has {settings.home} open. Run `dume stop` first.",
             code="home_in_use",
         )
-    show(upkeep.purge(settings), as_json=as_json)
+    return settings

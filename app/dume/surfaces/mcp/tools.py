@@ -64,6 +64,7 @@ def run_tool(runtime: Runtime, caller: Caller, name: str, given: dict[str, Any])
         raise NotFoundError(f"There is no tool {excerpt(name)}.", code="unknown_tool")
     operation, _ = TOOLS[name]
     arguments = _validate(name, given)
+    runtime.store.catch_up()
     asked = arguments["entity_id"] if caller.named_entity is None else caller.named_entity
     entity = caller.grant.entity(asked, runtime.settings.default_entity_id)
     return operation(Call(runtime, caller.grant, entity, "mcp"), arguments)

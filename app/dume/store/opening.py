@@ -1,0 +1,25 @@
+"""Chooses the authority. psycopg is imported only where there is a database."""
+
+from importlib.util import find_spec
+
+from dume.core.errors import SettingsError
+from dume.settings import Settings
+from dume.store.contract import Store
+from dume.store.local import LocalStore
+
+
+def open_store(settings: Settings) -> Store:
+    if settings.database_url is None:
+        return LocalStore(settings.home / "store")
+    url = database_url(settings)
+    from dume.store.postgres.store import PostgresStore
+
+    return PostgresStore(settings.home / "store", url, settings.database_timeout)
+
+
+def database_url(settings: Settings) -> str:
+    if settings.database_url is None:
+        raise SettingsError("Set DUME_DATABASE_URL, as in postgresql://user:password@host/dume.")
+    if find_spec("psycopg") is None:
+        raise SettingsError('DUME_DATABASE_URL needs the postgres extra: pip install ".[postgres]"')
+    return settings.database_url.get_secret_value().strip()
