@@ -4,9 +4,11 @@ The store is the truth. A copy is written after the commit, and failing to write
 """
 
 import logging
+import os
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from dume.core.names import Entity, name_hash
@@ -14,6 +16,7 @@ from dume.core.names import Entity, name_hash
 log = logging.getLogger(__name__)
 
 _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,59}")
+_MOST_WRITES = 100  # of one file in a row, while other processes keep changing it
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9_-]+")
 
 
@@ -25,29 +28,50 @@ def safe_name(text: str) -> str:
 
 
 class Mirror:
-    """One entity's folder under the home's assets/."""
+    """One entity's folder under the home's assets/. `failed` says that a file is out of date."""
 
     def __init__(self, home: Path, tenant_name: str, entity: Entity) -> None:
         self.folder = home / "assets" / safe_name(tenant_name) / entity.uuid
+        self.failed = False
 
     def refresh(self, name: str, current: Callable[[], str | None]) -> None:
         """Make the file say what `current` reads from the store; None removes it.
 
-        Reading again after writing keeps a slow process from leaving an older text behind.
+        Comparing again after writing keeps a slow process from leaving an older text behind.
         """
+        path = self.folder / name
         try:
-            text = current()
-            self._write(self.folder / name, text)
-            while text != (text := current()):
-                self._write(self.folder / name, text)
+            for _ in range(_MOST_WRITES):
+                if _content(path) == (wanted := _encoded(current())):
+                    return
+                _write(path, wanted)
+            self.failed = True
         except OSError as error:
+            self.failed = True
             log.warning("A file under %s was not written: %s", self.folder, error.strerror)
 
-    def _write(self, path: Path, text: str | None) -> None:
-        if text is None:
-            return path.unlink(missing_ok=True)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-            draft.write(text.encode())
-        Path(draft.name).replace(path)
-        return None
+
+def _encoded(text: str | None) -> bytes | None:
+    return None if text is None else text.encode()
+
+
+def _content(path: Path) -> bytes | None:
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return None
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    if content is None:
+        return path.unlink(missing_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Forgetting may take the folder or the draft away meanwhile; the caller then tries again.
+    with suppress(FileNotFoundError):
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    return None

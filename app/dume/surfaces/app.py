@@ -120,7 +120,11 @@ class App:
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
-        with self._runtime, Background(self._runtime.store, lambda: standard_jobs(self._runtime)):
+        with (
+            self._runtime,
+            Background(self._runtime.store, lambda: standard_jobs(self._runtime)),
+            Mirroring(self._runtime.settings.home, self._runtime.store),
+        ):
             self._runtime.scratch.get(b"-")  # its first use checks the whole file
             _ = self._runtime.telemetry  # opened now, so that no chat waits for it
             gc.freeze()  # start-up's objects would otherwise lengthen every full collection

@@ -9,7 +9,17 @@ import typer
 
 from dume.core.errors import DumeError
 from dume.settings import load_settings
-from dume.surfaces.cli import connect, decisions, doctor, ingest, keys, portable, service, upkeep
+from dume.surfaces.cli import (
+    backup,
+    connect,
+    decisions,
+    doctor,
+    ingest,
+    keys,
+    portable,
+    service,
+    upkeep,
+)
 from dume.surfaces.cli.output import say, say_json
 
 _HELP = "A gateway that gives any LLM client a deterministic memory. With no command, it serves."
@@ -55,6 +65,7 @@ def _written_commands() -> typer.Typer:
     app.command()(serve)
     service.register(app)
     upkeep.register(app)
+    backup.register(app)
     app.command()(connect.connect)
     app.command()(doctor.doctor)
     app.command()(ingest.ingest)
