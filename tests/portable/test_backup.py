@@ -208,6 +208,8 @@ def test_a_removed_store_leaves_no_stale_index(home, file):
         ({"members": {"cells.bin": None}}, "backup_damaged", "cells.bin is missing"),
         ({"members": {"cells.bin": b"short"}}, "backup_damaged", "cut short"),
         ({"members": {"cells.bin": b""}}, "backup_damaged", "it has 0 of"),
+        ({"version": "1"}, "backup_damaged", "$.version"),
+        ({"members": {"manifest.json": "{}", "cells.bin": None}}, "not_a_backup", "manifest.json"),
         ({"head": 0}, "backup_damaged", "out of range"),
         ({"asset_folders": [".."]}, "backup_damaged", "asset_folders"),
         *(

@@ -123,19 +123,21 @@ class Backup:
         return Change(_SPACES[space], Tenant(tenant), body[:key_size], body[key_size:], revision)
 
     def _read_manifest(self) -> Manifest:
-        raw = self._whole(_MANIFEST) if _MANIFEST in self._archive.namelist() else b""
+        names = self._archive.namelist()
+        foreign = _foreign(self.path, f"it is a ZIP file without Dume's {_MANIFEST}")
+        if _MANIFEST not in names:
+            raise foreign
+        raw = self._whole(_MANIFEST)
         try:
             label = msgspec.json.decode(raw, type=_Label)
-        except (ValueError, msgspec.DecodeError):
-            label = None
-        if label is None or label.format != FORMAT:
-            raise _foreign(self.path, f"it is a ZIP file without Dume's {_MANIFEST}")
-        if label.version > VERSION:
-            raise _too_new(self.path, f"backup format {label.version}")
-        try:
+            if label.format != FORMAT:
+                raise foreign
+            if label.version > VERSION:
+                raise _too_new(self.path, f"backup format {label.version}")
             manifest = msgspec.json.decode(raw, type=Manifest)
         except (ValueError, msgspec.DecodeError) as error:
-            raise _damaged(self.path, f"its manifest is wrong: {error}") from None
+            damaged = _damaged(self.path, f"its manifest is wrong: {error}")
+            raise (damaged if _CELLS in names else foreign) from None
         self._check_store_format(manifest.store_format)
         return manifest
 
