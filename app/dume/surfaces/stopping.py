@@ -13,13 +13,13 @@ class Http(HttpToolsProtocol):
     def shutdown(self) -> None:
         super().shutdown()
         if self.cycle and self.cycle.scope["path"] == "/api/events":
-            _abandon_soon(self)
+            _abandon_soon(self.transport)
 
 
 class WebSocket(WebSocketsSansIOProtocol):
     def shutdown(self) -> None:
         super().shutdown()
-        _abandon_soon(self)
+        _abandon_soon(self.transport)
 
 
 class Workers(Multiprocess):
@@ -30,11 +30,6 @@ class Workers(Multiprocess):
         super().join_all()
 
 
-def _abandon_soon(connection: Http | WebSocket) -> None:
+def _abandon_soon(transport: asyncio.Transport) -> None:
     """Closing waits for the reader to take what was written. A feed's reader can resume instead."""
-
-    def abandon() -> None:
-        connection.transport.abort()
-        connection.connections.discard(connection)  # uvloop does not abort what is closing
-
-    asyncio.get_running_loop().call_later(_FEED_SECONDS, abandon)
+    asyncio.get_running_loop().call_later(_FEED_SECONDS, transport.abort)

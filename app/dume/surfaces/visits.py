@@ -22,6 +22,7 @@ CHAT_PATHS = ("/v1/chat/completions", "/v1/responses", "/v1/messages")
 
 _PROBES = ("/health", "/ready", "/metrics")
 _ENTITY_PREFIX = re.compile(rb"^/e/[^/]*")
+_ID = re.compile(r"(?<=^/models/).+|(?<=^/responses/)(?!compact$|input_tokens$)[^/]+")
 _HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
 
 
@@ -59,7 +60,8 @@ class Visit:
         if path in _PROBES:
             return "probe", path
         if proxied := find_route(method, path):
-            return "chat" if proxied.converses else "passthrough", "/v1" + proxied.path
+            door = "chat" if proxied.converses else "passthrough"
+            return door, "/v1" + _ID.sub("{id}", proxied.path)
         if path.rstrip("/") == "/mcp":
             return "mcp", "/mcp"
         return "rest", getattr(self._scope.get("route"), "path_format", None)
