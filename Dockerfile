@@ -3,7 +3,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app ./app
 RUN python -m venv /opt/dume \
-    && /opt/dume/bin/pip install --no-cache-dir --constraint constraints.txt . \
+    && /opt/dume/bin/pip install --no-cache-dir --constraint constraints.txt ".[postgres]" \
     && mkdir /data
 
 FROM python:3.11-slim

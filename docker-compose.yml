@@ -1,5 +1,6 @@
-# docker compose up                    the gateway, in front of the host's Ollama
-# docker compose --profile ollama up   the gateway and an Ollama of its own
+# docker compose up                     the gateway, in front of the host's Ollama
+# docker compose --profile ollama up    the gateway and an Ollama of its own
+# docker compose --profile cluster up   two gateways on PostgreSQL, behind a load balancer
 name: dume
 
 x-gateway: &gateway
@@ -8,18 +9,35 @@ x-gateway: &gateway
   ports: ["127.0.0.1:8095:8095"]
   volumes: ["data:/data"]
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 40s  # DUME_SHUTDOWN_SECONDS, and time to close the store
+
+x-upstream: &upstream
+  DUME_UPSTREAM_BASE_URL: ${DUME_UPSTREAM_BASE_URL:-http://host.docker.internal:11434/v1}
+  DUME_UPSTREAM_API_KEY:
+
+x-node: &node
+  <<: *gateway
+  profiles: [cluster]
+  ports: []
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  depends_on:
+    postgres: {condition: service_healthy}
+  environment:
+    <<: *upstream
+    DUME_ALLOW_NO_AUTH: "true"
+    DUME_LOG_FORMAT: json
+    DUME_DATABASE_URL: postgresql://dume@postgres/dume
+    PGPASSWORD: ${POSTGRES_PASSWORD:-dume}
 
 services:
   dume:
     <<: *gateway
-    # The empty profile is active when no other is, so the two gateways never start together.
+    # The empty profile is active when no other is, so this gateway never starts beside another.
     profiles: [""]
     extra_hosts: ["host.docker.internal:host-gateway"]
     environment:
+      <<: *upstream
       DUME_ALLOW_NO_AUTH: "true"
-      DUME_UPSTREAM_BASE_URL: ${DUME_UPSTREAM_BASE_URL:-http://host.docker.internal:11434/v1}
-      DUME_UPSTREAM_API_KEY:
 
   dume-ollama:
     <<: *gateway
@@ -42,6 +60,43 @@ services:
       interval: 5s
       start_period: 30s
 
+  dume-1:
+    <<: *node
+    volumes: ["node-1:/data"]
+
+  dume-2:
+    <<: *node
+    volumes: ["node-2:/data"]
+
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
+    volumes: ["database:/var/lib/postgresql/data"]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: dume
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-dume}
+    healthcheck:
+      # By TCP: while it first sets itself up, the server answers on its socket alone.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, dume]
+      interval: 2s
+      start_period: 30s
+
+  balancer:
+    image: nginx:stable
+    profiles: [cluster]
+    ports: ["127.0.0.1:8095:8095"]
+    volumes: ["./config/nginx.conf:/etc/nginx/nginx.conf:ro"]
+    restart: unless-stopped
+    stop_grace_period: 40s
+    # nginx looks up the nodes' addresses once, so it restarts when they do.
+    depends_on:
+      dume-1: {condition: service_started, restart: true}
+      dume-2: {condition: service_started, restart: true}
+
 volumes:
   data:
   models:
+  node-1:
+  node-2:
+  database:

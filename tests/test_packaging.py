@@ -51,14 +51,17 @@ def without_settings():
     return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
 
 
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
+def lending(lent, requirements):
     """Lends pip and the declared dependencies alone: no download, and no undeclared import."""
-    lent = tmp_path_factory.mktemp("lent")
-    for package in map(distribution, {"pip", *needed(PROJECT["dependencies"])}):
+    for package in map(distribution, {"pip", *needed(requirements)}):
         for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
             (lent / top).symlink_to(package.locate_file(top))
     return {**without_settings(), "PYTHONPATH": str(lent)}
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    return lending(tmp_path_factory.mktemp("lent"), PROJECT["dependencies"])
 
 
 @pytest.fixture
@@ -196,8 +199,11 @@ class Image:
 
 
 def test_the_dockerfile_steps_make_a_healthy_gateway(
-    checkout, environment, upstream, port, tmp_path
+    checkout, upstream, port, tmp_path, tmp_path_factory
 ):
+    assert '".[postgres]"' in (checkout / "Dockerfile").read_text()
+    wanted = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["postgres"]
+    environment = lending(tmp_path_factory.mktemp("lent"), wanted)
     path = os.pathsep.join([str(tmp_path / "base/bin"), os.defpath])
     venv.create(tmp_path / "base", symlinks=True)
     image = Image(checkout, tmp_path / "root", {**environment, "PATH": path}, port)
@@ -245,6 +251,20 @@ def test_the_ollama_profile_starts_one_gateway_for_its_own_ollama():
     (gateway,) = services.values()
     assert_private_and_durable(gateway)
     assert gateway["environment"]["DUME_UPSTREAM_BASE_URL"] == "http://ollama:11434/v1"
+
+
+def test_the_cluster_profile_publishes_only_a_balancer_before_two_nodes():
+    services = compose_services("--profile", "cluster")
+    balancer, database = services.pop("balancer"), services.pop("postgres")
+    assert [(p["host_ip"], p["published"]) for p in balancer["ports"]] == [("127.0.0.1", "8095")]
+    config = Path(balancer["volumes"][0]["source"]).read_text()
+    assert re.findall(r"server (\S+):8095", config) == list(services) == ["dume-1", "dume-2"]
+    assert len({node["volumes"][0]["source"] for node in services.values()}) == 2
+    assert not any(each.get("ports") for each in (database, *services.values()))
+    for settings in (node["environment"] for node in services.values()):
+        assert settings["DUME_DATABASE_URL"] == "postgresql://dume@postgres/dume"
+        assert settings["PGPASSWORD"] == database["environment"]["POSTGRES_PASSWORD"]
+        assert settings["DUME_LOG_FORMAT"] == "json"
 
 
 def test_constraints_pin_every_direct_dependency_without_urls():
