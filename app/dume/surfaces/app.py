@@ -82,7 +82,7 @@ class App:
         began = time.perf_counter()
         try:
             # Before the key is checked, which another node may just have made or revoked.
-            if scope["path"] not in _PROBES and not await self._runtime.store.caught_up():
+            if self._waits_for_store(scope["path"]) and not await self._runtime.store.caught_up():
                 client.headers.append(_DEGRADED)
             request = self._guard.admit(scope, headers)
             if scope["type"] == "http":
@@ -94,6 +94,10 @@ class App:
             count_refusal(self._runtime, route, error.status, began)
             raise
         return request
+
+    def _waits_for_store(self, path: str) -> bool:
+        """/metrics has to be able to say that the store is not ready."""
+        return self._runtime.store.ready if path == "/metrics" else path not in _PROBES
 
     async def _serve_own(self, scope: Scope, request: Incoming, client: Downstream) -> None:
         if request.method in ("GET", "HEAD") and request.path in _PROBES:
