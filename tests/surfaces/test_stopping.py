@@ -121,3 +121,16 @@ def test_two_workers_count_as_one_across_a_death_and_stop_as_one(new_gateway, up
     gauges = [metrics[f"dume_store_{name}",] for name in ("reachable", "ready", "revision")]
     assert gauges == [1, 1, revision] and "hush" not in str(metrics)
     stop_in_mid_stream(gateway, upstream)
+
+
+def test_a_node_that_never_reached_its_database_says_so_and_stops(new_gateway):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"postgresql://dume@127.0.0.1:{deaf.getsockname()[1]}/dume"
+        gateway = new_gateway(env=JSON_LOGS | {"DUME_DATABASE_URL": url}).launch()
+        wait_until(lambda: not refuses_connections(gateway), timeout=60)
+        assert gateway.http.head("/ready").status_code == 503
+        metrics = scrape(gateway)
+        assert [metrics[f"dume_store_{name}",] for name in ("reachable", "ready")] == [0, 0]
+        gateway.stop()
+    assert all(map(json.loads, gateway.logs.splitlines()))
