@@ -261,7 +261,7 @@ def test_off_asks_no_model_and_refuses_intake(new_gateway, judge, upstream):
 
 def hear(learner, words):
     prompt = ChatCompletions().read(Body(encode(chat.body(words))))
-    learner.hear(Turn(prompt, SHOP, TENANT + SHOP.id, True, True), TENANT)
+    learner.hear(Turn(prompt, SHOP, TENANT + SHOP.id, True, True), Grant.whole_tenant("default"))
 
 
 def runtime_with(judge, home, **flags):

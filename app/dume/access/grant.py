@@ -1,14 +1,17 @@
 """What a caller may do. Every door resolves its tenant and entity here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dume.access.keys import KEY_PREFIX, ApiKey, find_key, has_keys
+from dume.access.limits import NO_LIMITS, Limits
 from dume.core.errors import ForbiddenError, UnauthorizedError
 from dume.core.names import Entity
 from dume.store.contract import (
     DEFAULT_TENANT_NAME,
     SYSTEM_TENANT,
+    Actor,
+    Quota,
     Store,
     Tenant,
     tenant_named,
@@ -22,15 +25,28 @@ class Grant:
     bound_to: Entity | None = None
     read_only: bool = False
     key_id: str | None = None
+    limits: Limits = field(default=NO_LIMITS, compare=False)  # new ones end no live connection
 
     @classmethod
     def whole_tenant(cls, name: str) -> "Grant":
         return cls(tenant_named(name), name)
 
     @classmethod
-    def of_key(cls, key: ApiKey) -> "Grant":
+    def of_key(cls, key: ApiKey, defaults: Limits) -> "Grant":
         bound_to = Entity.named(key.entity) if key.entity else None
-        return cls(tenant_named(key.tenant), key.tenant, bound_to, key.read_only, key.id)
+        limits = defaults.for_key(key)
+        return cls(tenant_named(key.tenant), key.tenant, bound_to, key.read_only, key.id, limits)
+
+    @property
+    def quota(self) -> Quota | None:
+        """It counts all that the key reaches, whoever wrote it."""
+        if (max_bytes := self.limits.storage_bytes) is None:
+            return None
+        return Quota(max_bytes, self.bound_to.id if self.bound_to else b"")
+
+    def actor(self, origin: str, *, erasing: bool = False) -> Actor:
+        """`erasing` is never refused for want of room, though its bookkeeping may take some."""
+        return Actor(self.tenant, origin, None if erasing else self.quota)
 
     def entity(self, asked: str | None, default: str) -> Entity:
         if asked is None:
@@ -54,7 +70,9 @@ class Grant:
 OPEN_GRANT = Grant.whole_tenant(DEFAULT_TENANT_NAME)
 
 
-def authenticate(store: Store, presented: Iterable[str], *, key_required: bool) -> Grant:
+def authenticate(
+    store: Store, presented: Iterable[str], *, key_required: bool, defaults: Limits = NO_LIMITS
+) -> Grant:
     """A home without keys is open, unless `key_required`.
 
     An unknown Dume key is refused even there: its holder expects another tenant's memory.
@@ -62,7 +80,7 @@ def authenticate(store: Store, presented: Iterable[str], *, key_required: bool) 
     secret = next((secret for secret in presented if secret.startswith(KEY_PREFIX)), None)
     with store.read(SYSTEM_TENANT) as snapshot:
         if secret and (key := find_key(snapshot, secret)) and not key.revoked:
-            return Grant.of_key(key)
+            return Grant.of_key(key, defaults)
         if not (secret or key_required) and not has_keys(snapshot):
             return OPEN_GRANT
     if secret:

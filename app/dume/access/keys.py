@@ -23,6 +23,9 @@ class ApiKey(Struct, frozen=True):
     read_only: bool = False
     created: int = 0
     revoked: bool = False
+    # None leaves a limit to the server's settings, and 0 lifts it.
+    requests_per_minute: int | None = None
+    storage_bytes: int | None = None
 
 
 _decode = msgpack.Decoder(ApiKey).decode
@@ -58,14 +61,14 @@ def has_keys(snapshot: Snapshot) -> bool:
     return any(snapshot.scan(Space.API_KEY))
 
 
-def revoke_key(draft: Draft, id_or_secret: str) -> ApiKey:
+def change_key(draft: Draft, id_or_secret: str, **changes: int | None) -> ApiKey:
     given = id_or_secret.strip()
     wanted = key_id(given) if is_dume_key(given) else given.lower()
     for cell in draft.scan(Space.API_KEY):
         if (key := _decode(cell.value)).id == wanted:
-            revoked = replace(key, revoked=True)
-            draft.put(Space.API_KEY, cell.key, msgpack.encode(revoked))
-            return revoked
+            changed = replace(key, **changes)
+            draft.put(Space.API_KEY, cell.key, msgpack.encode(changed))
+            return changed
     raise NotFoundError(f"No key has the id {excerpt(wanted)}. See `dume keys list`.")
 
 

@@ -20,7 +20,6 @@ from dume.gateway.routes import Route
 from dume.gateway.services import Services
 from dume.gateway.speech import own_directives
 from dume.gateway.turn import Turn, read_turn
-from dume.store.contract import Actor
 from dume.store.mirror import Mirror
 from dume.wire.reply import Reply
 
@@ -64,13 +63,13 @@ class _Exchange:
     async def run(self) -> None:
         turn = self._turn
         if turn.directives and self._route.converses:
-            by = Actor(self._request.grant.tenant, "human")
+            by = self._request.grant.actor("human")
             scribe = self._services.scribe
             turn.outcomes += await scribe.commit(turn.directives, turn.entity, by, self._once)
             if any(each.committed and each.subject == "rule" for each in turn.outcomes):
                 await asyncio.to_thread(self._mirror_cabinet)
         if self._route.converses:
-            hear = partial(self._services.learner.hear, turn, self._request.grant.tenant)
+            hear = partial(self._services.learner.hear, turn, self._request.grant)
             await sized(self._request, hear)
         self._client.headers.append((b"x-dume-entity", header_text(turn.entity.name).encode()))
         if turn.outcomes:
@@ -171,7 +170,7 @@ class _Exchange:
             log.warning("A reply's directives were not saved: %s", error.message)
             return
         if directives:
-            by = Actor(self._request.grant.tenant, "assistant")
+            by = self._request.grant.actor("assistant")
             self.meter.assistant_outcomes = await self._services.scribe.commit(
                 directives, self._turn.entity, by, self._once
             )

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from dume.core.directives import Directive
-from dume.core.errors import StoreError
+from dume.core.errors import LimitError, StoreError
 from dume.core.names import Entity
 from dume.gateway.actions import carry_out, read_packs
 from dume.gateway.outcomes import Outcome, rejected
@@ -51,7 +51,7 @@ class Scribe:
             async with self._room:
                 write = self._runtime.store.write(decide, by=by, once=once)
                 outcomes = (await asyncio.wrap_future(write)).result or []
-        except StoreError as error:
+        except (StoreError, LimitError) as error:
             log.error("%d directives were not saved: %s", len(directives), error.message)
             return [rejected(directive, error.message) for directive in directives]
         if any(each.committed and each.subject == "remember" for each in outcomes):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
+from dume.core.errors import LimitError
 from dume.documents.contents import Content, NewContent
 from dume.documents.files import File
 from dume.documents.folders import UPLOADS
@@ -115,7 +116,12 @@ def perform(
         folder, earlier, entries = job.place(library.files_under(job.location))
         staging = Staging(library, job.location, index)
         reduction = Reduction(folder, earlier, staging)
-        commit(staging.last_commit(*reduction.run(entries, job.max_files, progress)))
+        try:
+            commit(staging.last_commit(*reduction.run(entries, job.max_files, progress)))
+        except LimitError:
+            library.sweep(job.location)  # what was staged would keep the tenant full
+            index()
+            raise
         library.sweep(job.location)
         reduction.report.committed = True
         return reduction.report

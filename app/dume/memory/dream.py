@@ -16,7 +16,7 @@ from dume.memory.reading import memory_at, memory_key, memory_with_key
 from dume.memory.screening import Screened, screen
 from dume.memory.writer import MemoryWriter
 from dume.models.judge import Judge
-from dume.store.contract import Actor, Draft, Store, Tenant
+from dume.store.contract import Actor, Draft, Quota, Store, Tenant
 
 _SHOWN = 6  # episodes that the judge reads
 _BATCH = 200
@@ -36,6 +36,7 @@ class Dream:
     entity: Entity
     judge: Judge | None = None
     tick: Callable[[], None] = lambda: None  # raises if the work should stop
+    quota: Quota | None = None  # of the key that asked for it
     _failures: int = 0
 
     def plan(self) -> Plan:
@@ -68,7 +69,7 @@ class Dream:
             return writer.update(lesson) if theme.lesson else writer.add(lesson)
 
         self.tick()
-        return self.store.write(decide, by=Actor(self.tenant, "dream")).result().result
+        return self.store.write(decide, by=self._actor).result().result
 
     def _distil(self, episodes: Sequence[Memory]) -> tuple[str | None, Asked | None]:
         if self.judge is None or len(episodes) < 2 or self._failures >= _MAX_FAILURES:
@@ -87,7 +88,11 @@ class Dream:
             return [writer.set_status(each, "archived") for each in unchanged]
 
         self.tick()
-        return self.store.write(decide, by=Actor(self.tenant, "dream")).result().result or []
+        return self.store.write(decide, by=self._actor).result().result or []
+
+    @property
+    def _actor(self) -> Actor:
+        return Actor(self.tenant, "dream", self.quota)
 
     def _stands(self, draft: Draft, episode: Memory) -> bool:
         now = self._now(draft, episode)

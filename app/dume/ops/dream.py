@@ -31,7 +31,8 @@ def dream(
     from dume.memory.dream import Dream
 
     call.grant.check_writable()
-    dreaming = Dream(call.runtime.store, call.grant.tenant, call.entity, call.runtime.judge)
+    runtime, grant = call.runtime, call.grant
+    dreaming = Dream(runtime.store, grant.tenant, call.entity, runtime.judge, quota=grant.quota)
     done = dreaming.preview() if dry_run else dreaming.run()
     lessons = [
         Lesson(

@@ -25,7 +25,7 @@ from dume.registers.entities import read_entity
 from dume.registers.forgetting import forget_registers
 from dume.registers.schemas import find_schema
 from dume.search.index import WHOLE_TENANT
-from dume.store.contract import Actor, Draft
+from dume.store.contract import Draft
 from dume.store.spaces import TENANT_SPACES, Space
 
 MAX_NAMES = 100_000
@@ -73,7 +73,7 @@ def forget(
         raise InvalidError("Say what to forget: `ids`, `keys`, or a `query` to preview.")
     for name in (*(ids or ()), *(keys or ())):
         check_size(name, "An id or key", _MAX_NAME_BYTES)
-    result = call.write(lambda draft: _erase(call, draft, ids or (), keys or ()))
+    result = call.write(lambda draft: _erase(call, draft, ids or (), keys or ()), erasing=True)
     result.notes += _clear_derived(call, pins=bool(result.forgotten))
     return result
 
@@ -90,7 +90,7 @@ def forget_entity(
             f"{excerpt(confirm)}. Nothing was erased.",
             code="not_confirmed",
         )
-    count = call.write(lambda draft: _erase_entity(call, draft))
+    count = call.write(lambda draft: _erase_entity(call, draft), erasing=True)
     call.runtime.telemetry.forget(call.grant.tenant + call.entity.id)
     return Forgotten(forgotten=count, notes=_clear_derived(call, pins=True))
 
@@ -157,7 +157,7 @@ def _clear_derived(call: Call, *, pins: bool) -> list[str]:
     for scope in (call.entity.id, WHOLE_TENANT):
         if runtime.index.path(tenant, scope).exists():
             runtime.index.use(tenant, scope, lambda _: None)
-    return erase_forgotten(runtime.store, Actor(tenant, call.origin), call.entity)
+    return erase_forgotten(runtime.store, call.grant.actor(call.origin, erasing=True), call.entity)
 
 
 def _is_memory(call: Call, draft: Draft, id: str) -> bool:

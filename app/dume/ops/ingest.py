@@ -23,7 +23,7 @@ from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.picker import progress_reporter
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.store.contract import Actor, Draft, Snapshot
+from dume.store.contract import Draft, Snapshot
 
 if TYPE_CHECKING:
     from dume.intake.jobs import Job
@@ -205,7 +205,7 @@ def remove_documents(call: Call, path: Location) -> Removed:
         return len(files)
 
     places = _places(path)
-    removed = call.write(decide)
+    removed = call.write(decide, erasing=True)
     library.sweep(places[-1])
     _index(call)
     return Removed(files_removed=removed)
@@ -229,7 +229,7 @@ def _at_first(snapshot: Snapshot, entity: Entity, places: list[str]) -> list[Fil
 def _library(call: Call) -> "Library":
     from dume.intake.library import Library
 
-    actor = Actor(call.grant.tenant, call.origin)
+    actor = call.grant.actor(call.origin)
     return Library(call.runtime.store, actor, call.entity, call.runtime.settings.state_budget)
 
 

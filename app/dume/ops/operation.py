@@ -14,7 +14,7 @@ from dume.core.errors import ConflictError, InvalidError
 from dume.core.names import EVERY_ENTITY, Entity
 from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
-from dume.store.contract import Actor, Draft, Snapshot
+from dume.store.contract import Draft, Snapshot
 from dume.store.mirror import Mirror
 
 T = TypeVar("T")
@@ -49,13 +49,13 @@ class Call:
     def assets(self) -> Mirror:
         return Mirror(self.runtime.settings.home, self.grant.tenant_name, self.entity)
 
-    def write(self, decide: Callable[[Draft], T]) -> T:
+    def write(self, decide: Callable[[Draft], T], *, erasing: bool = False) -> T:
         self.grant.check_writable()
         if self.entity.name == EVERY_ENTITY:
             raise InvalidError(
                 "The entity * is for searching. Name one to write to.", code="invalid_entity"
             )
-        by = Actor(self.grant.tenant, self.origin)
+        by = self.grant.actor(self.origin, erasing=erasing)
         receipt = self.runtime.store.write(decide, by=by, once=self.once).result()
         if receipt.repeated:
             raise AlreadyAppliedError("A request with this Idempotency-Key was applied already.")

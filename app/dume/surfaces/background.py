@@ -48,11 +48,14 @@ class _StoppedError(Exception):
 def standard_jobs(runtime: Runtime) -> Iterator[Job]:
     from dume.memory.dream_job import DreamJob
     from dume.memory.judging.job import ReviewJob
+    from dume.surfaces.retention import RetentionJob
 
     if judge := runtime.judge:
         yield ReviewJob(runtime.store, judge, runtime.recall.rivals)
     if hours := runtime.settings.dream_hours:
         yield DreamJob(runtime.store, judge, hours * 3600)
+    if runtime.settings.history_days or runtime.settings.idempotency_days:
+        yield RetentionJob(runtime.store, runtime.settings)
 
 
 class Lease:

@@ -1,4 +1,4 @@
-"""Decides who gets in, on every route: Host, Origin, then the API key.
+"""Decides who gets in, on every route: Host, Origin, then the API key and its rate.
 
 The first two keep a web page from using a gateway on the visitor's own machine.
 """
@@ -11,6 +11,8 @@ from starlette.types import Scope
 
 from dume.access.grant import OPEN_GRANT, authenticate
 from dume.access.incoming import Incoming, presented_keys
+from dume.access.limits import Limits
+from dume.access.rates import Rates
 from dume.core.errors import ForbiddenError, excerpt
 from dume.runtime import Runtime
 from dume.settings import LOOPBACK_NAMES, Settings
@@ -27,6 +29,7 @@ class Guard:
         self._hosts = frozenset(map(_host_name, named)) - {"0.0.0.0", "::"}
         self._origins = frozenset(each.lower().rstrip("/") for each in settings.allowed_origins)
         self._key_required = needs_keys(settings)
+        self._defaults, self._rates = Limits.by_default(settings), Rates(settings.home)
 
     def check_source(self, headers: dict[str, str]) -> str | None:
         """Returns the Origin, if it is another site that is allowed in."""
@@ -54,7 +57,11 @@ class Guard:
         grant = OPEN_GRANT
         if path not in _OPEN_PATHS and not path.startswith("/inspector"):
             keys = presented_keys(headers)
-            grant = authenticate(self._store, keys, key_required=self._key_required)
+            grant = authenticate(
+                self._store, keys, key_required=self._key_required, defaults=self._defaults
+            )
+            if (per_minute := grant.limits.requests_per_minute) and grant.key_id:
+                self._rates.admit(grant.key_id, per_minute)
         query = scope["query_string"].decode("latin-1")
         return Incoming(scope.get("method", "GET"), path, query, headers, b"", grant, entity)
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
+from dume.access.grant import Grant
 from dume.gateway.extraction import intake
 from dume.gateway.extraction.heard import MAX_PROSE, Heard, Moment, Relayed
 from dume.gateway.extraction.study import Assignment, Speech, Study
@@ -36,10 +37,10 @@ class Learner:
         if self._judged:
             self._thread.start()
 
-    def hear(self, turn: Turn, tenant: Tenant) -> None:
+    def hear(self, turn: Turn, grant: Grant) -> None:
         """Call it once the human's directives are committed. It waits for nothing."""
         if self._judged and turn.writable and (human := human_turn(turn.prompt)):
-            self._assign(turn, tenant, human[0], human[1].prose)
+            self._assign(turn, grant, human[0], human[1].prose)
         elif self._asks_chat_model(turn):
             if turn.prompt.wants_json:
                 _refuse_sweep(turn, "a reply that must be JSON can hold no directives.")
@@ -65,19 +66,19 @@ class Learner:
         asked = any(each.verb == "intake" and not each.problem for each in turn.directives)
         return asked and self._allowed and not self._judged
 
-    def _assign(self, turn: Turn, tenant: Tenant, slot: int, prose: str) -> None:
+    def _assign(self, turn: Turn, grant: Grant, slot: int, prose: str) -> None:
         heard = Heard(self._runtime.scratch, turn.scope)
         turn_id = heard.turn_id(turn.prompt, slot, prose)
         speeches = []
         if not (moment := heard.when(turn_id)) or not moment.is_recent:
-            with self._runtime.store.read(tenant) as snapshot:
+            with self._runtime.store.read(grant.tenant) as snapshot:
                 moment = Moment(snapshot.revision, time.time())
             heard.note_turn(turn_id, moment)
             speeches = [Speech(prose[:MAX_PROSE], moment)]
         heard.note_directives_on(subject_of(each) for each in turn.directives if each.key)
         if _SWEPT in turn.outcomes:
             speeches = list(_conversation(turn.prompt, heard))[-MAX_SWEPT:]
-        if speeches and not self._enqueue(Assignment(tenant, turn.entity, turn_id, speeches)):
+        if speeches and not self._enqueue(Assignment(grant, turn.entity, turn_id, speeches)):
             log.warning("The judge is too far behind to read a turn; `dume: intake` catches up.")
             _refuse_sweep(turn, "the judge is too far behind; try again later.")
 

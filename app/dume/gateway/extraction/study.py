@@ -8,8 +8,9 @@ from functools import partial
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
+from dume.access.grant import Grant
 from dume.core.builtins import BUILT_IN_BY_NAME
-from dume.core.errors import ConflictError, InvalidError, TooLargeError
+from dume.core.errors import ConflictError, InvalidError, LimitError, TooLargeError
 from dume.core.names import Entity
 from dume.core.values import from_typed
 from dume.gateway.extraction.heard import Heard, Moment, Relayed
@@ -23,7 +24,7 @@ from dume.registers.schemas import list_schemas
 from dume.registers.state import list_registers
 from dume.registers.writer import EXTRACTION_ORIGIN, RegisterWriter
 from dume.runtime import Runtime
-from dume.store.contract import Actor, Draft, Snapshot, Tenant
+from dume.store.contract import Draft, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Speech(NamedTuple):
 
 
 class Assignment(NamedTuple):
-    tenant: Tenant
+    grant: Grant
     entity: Entity
     turn_id: bytes  # of the turn that brought it
     speeches: Sequence[Speech]  # oldest first
@@ -56,12 +57,13 @@ class Study:
     ) -> None:
         self._runtime, self._judge, self._stopping = runtime, judge, stopping
         self._assignment, self._entity = assignment, assignment.entity
-        self._heard = Heard(runtime.scratch, assignment.tenant + assignment.entity.id)
+        self._tenant = assignment.grant.tenant
+        self._heard = Heard(runtime.scratch, self._tenant + assignment.entity.id)
         self._asked: list[Asked] = []
         self._facts: dict[str, _Fact] = {}
 
     def run(self) -> None:
-        relayed = Relayed(self._runtime.scratch, self._assignment.tenant)
+        relayed = Relayed(self._runtime.scratch, self._tenant)
         for prose, moment in self._assignment.speeches:
             said = relayed.without_returned(worth_judging(prose))
             if said and not self._learn(said, moment):
@@ -77,7 +79,7 @@ class Study:
             self._save()
 
     def _learn(self, said: list[str], moment: Moment) -> bool:
-        with self._runtime.store.read(self._assignment.tenant) as snapshot:
+        with self._runtime.store.read(self._tenant) as snapshot:
             keys = dict.fromkeys(chain(self._facts, _known_keys(snapshot, self._entity)))
         prompt = extract(said, islice(keys, MAX_KEYS))
         answer = self._ask(prompt)
@@ -96,13 +98,16 @@ class Study:
 
     def _save(self) -> None:
         store = self._runtime.store
-        with store.read(self._assignment.tenant) as snapshot:
+        with store.read(self._tenant) as snapshot:
             checked = snapshot.revision
             facts = {k: fact for k, fact in self._facts.items() if self._holds(snapshot, k, fact)}
         for key, fact in facts.items():
             self._heard.note_word_on([key], fact.moment.at)
-        by = Actor(self._assignment.tenant, EXTRACTION_ORIGIN)
-        store.write(partial(self._decide, facts, checked), by=by).result()
+        by = self._assignment.grant.actor(EXTRACTION_ORIGIN)
+        try:
+            store.write(partial(self._decide, facts, checked), by=by).result()
+        except LimitError as error:
+            log.warning("What was learnt from a turn was not saved: %s", error.message)
 
     def _holds(self, snapshot: Snapshot, key: str, fact: _Fact) -> bool:
         """An extraction is as old as its words, however late it was written."""

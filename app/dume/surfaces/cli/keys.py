@@ -2,22 +2,34 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, TypeVar, cast
+from typing import Annotated, NamedTuple, TypeVar, cast
 
 import msgspec
 import typer
 
 from dume.access import keys
-from dume.core.errors import InvalidError
+from dume.access.grant import Grant
+from dume.access.limits import MEGABYTE, Limits, as_bytes
+from dume.access.rates import Rates
+from dume.core.errors import InvalidError, excerpt
 from dume.core.names import Entity
 from dume.runtime import Runtime
 from dume.settings import load_settings
-from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft
+from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft, Store
 
 T = TypeVar("T")
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Rate = Annotated[
+    str | None, typer.Option(metavar="N", help="On each node: a number, `none` or `default`.")
+]
+Storage = Annotated[
+    str | None, typer.Option(metavar="MB", help="Of all it reaches: a number, `none` or `default`.")
+]
+
+_LARGEST = 10**12
 
 app = typer.Typer(help="Manage API keys. Once there is one, every request needs a key.")
 
@@ -28,6 +40,8 @@ def create(
     tenant: Annotated[str, typer.Option(help="Whose data it reaches.")] = DEFAULT_TENANT_NAME,
     entity: Annotated[str | None, typer.Option(help="Bind it to this one entity.")] = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="It may not write.")] = False,
+    requests_per_minute: Rate = None,
+    storage_megabytes: Storage = None,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
@@ -39,6 +53,7 @@ def create(
     secret = keys.new_secret()
     bound = None if entity is None else Entity.named(entity).name
     key = keys.ApiKey(keys.key_id(secret), tenant.strip(), name, bound, read_only, int(time.time()))
+    key = msgspec.structs.replace(key, **_limits(requests_per_minute, storage_megabytes))
     _write(config, lambda draft: keys.save_key(draft, secret, key))
     if as_json:
         typer.echo(msgspec.json.encode({"key": secret, **msgspec.structs.asdict(key)}))
@@ -49,17 +64,32 @@ def create(
 
 @app.command("list")
 def list_keys(as_json: AsJson = False, config: Config = None) -> None:
-    """List the keys, without their secrets."""
-    with Runtime(load_settings(config)) as runtime, runtime.store.read(SYSTEM_TENANT) as snapshot:
-        found = sorted(keys.list_keys(snapshot), key=lambda key: key.created)
+    """List the keys, with their limits and usage, and without their secrets."""
+    settings = load_settings(config)
+    defaults = Limits.by_default(settings)
+    with Runtime(settings) as runtime, closing(Rates(settings.home)) as rates:
+        with runtime.store.read(SYSTEM_TENANT) as snapshot:
+            found = sorted(keys.list_keys(snapshot), key=lambda key: key.created)
+        listed = [_Listed.of(key, defaults, runtime.store, rates) for key in found]
     if as_json:
-        typer.echo(msgspec.json.encode({"count": len(found), "keys": found}))
+        typer.echo(msgspec.json.encode({"count": len(listed), "keys": [e.fields for e in listed]}))
         return
-    for key in found:
-        access = "revoked" if key.revoked else "read-only" if key.read_only else "read-write"
-        typer.echo(
-            f"{key.id}  {access:10}  tenant={key.tenant}  entity={key.entity or '*'}  {key.name}"
-        )
+    for each in listed:
+        typer.echo(each.line)
+
+
+@app.command()
+def limit(
+    key: Annotated[str, typer.Argument(help="The key's id, or the key.")],
+    requests_per_minute: Rate = None,
+    storage_megabytes: Storage = None,
+    config: Config = None,
+) -> None:
+    """Change a key's limits, at once and on every worker. One that is not named stays."""
+    if not (changes := _limits(requests_per_minute, storage_megabytes)):
+        raise InvalidError("Give --requests-per-minute, --storage-megabytes or both.")
+    changed = _write(config, lambda draft: keys.change_key(draft, key, **changes))
+    typer.echo(f"Changed the limits of {changed.id}.")
 
 
 @app.command()
@@ -67,7 +97,8 @@ def revoke(
     key: Annotated[str, typer.Argument(help="The key's id, or the key.")], config: Config = None
 ) -> None:
     """Stop a key from working, at once and on every worker."""
-    typer.echo(f"Revoked {_write(config, lambda draft: keys.revoke_key(draft, key)).id}.")
+    revoked = _write(config, lambda draft: keys.change_key(draft, key, revoked=True))
+    typer.echo(f"Revoked {revoked.id}.")
 
 
 @app.command()
@@ -78,6 +109,59 @@ def clear(
     if not yes:
         typer.confirm("Delete all keys?", abort=True)
     typer.echo(f"Deleted {_write(config, keys.delete_keys)} keys.")
+
+
+class _Listed(NamedTuple):
+    key: keys.ApiKey
+    limits: Limits  # those in force
+    requests: int | None  # not counted without a limit
+    stored_bytes: int
+
+    @classmethod
+    def of(cls, key: keys.ApiKey, defaults: Limits, store: Store, rates: Rates) -> "_Listed":
+        grant = Grant.of_key(key, defaults)
+        per_minute = grant.limits.requests_per_minute
+        stored = store.stored_bytes(grant.tenant, grant.bound_to.id if grant.bound_to else b"")
+        return cls(key, grant.limits, per_minute and rates.used(key.id, per_minute), stored)
+
+    @property
+    def fields(self) -> dict[str, object]:
+        usage = {"requests": self.requests, "storage_bytes": self.stored_bytes}
+        return msgspec.structs.asdict(self.key) | {"limits": self.limits._asdict(), "usage": usage}
+
+    @property
+    def line(self) -> str:
+        key, (per_minute, max_bytes) = self.key, self.limits
+        access = "revoked" if key.revoked else "read-only" if key.read_only else "read-write"
+        requests = f"{self.requests}/{per_minute}" if per_minute else "unlimited"
+        most = f"{max_bytes / MEGABYTE:.2f}" if max_bytes else "unlimited"
+        return (
+            f"{key.id}  {access:10}  tenant={key.tenant}  entity={key.entity or '*'}  "
+            f"requests={requests}  megabytes={self.stored_bytes / MEGABYTE:.2f}/{most}  {key.name}"
+        )
+
+
+def _limits(rate: str | None, storage: str | None) -> dict[str, int | None]:
+    """The fields of a key that the flags change."""
+    changes: dict[str, int | None] = {}
+    if rate is not None:
+        per_minute = _limit("--requests-per-minute", rate, int)
+        changes["requests_per_minute"] = None if per_minute is None else int(per_minute)
+    if storage is not None:
+        megabytes = _limit("--storage-megabytes", storage, float)
+        changes["storage_bytes"] = 0 if megabytes == 0 else as_bytes(megabytes)
+    return changes
+
+
+def _limit(flag: str, typed: str, number: Callable[[str], float]) -> float | None:
+    """A typed 0 is refused: it could mean nothing at all as well as no limit."""
+    if (word := typed.strip().lower()) in ("none", "default"):
+        return 0 if word == "none" else None
+    with suppress(ValueError):
+        if 0 < (value := number(word)) <= _LARGEST:
+            return value
+    kind = "a whole number" if number is int else "a number"
+    raise InvalidError(f"{flag} takes {kind} above 0, `none` or `default`, not {excerpt(typed)}.")
 
 
 def _write(config: Path | None, decide: Callable[[Draft], T]) -> T:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dume.core.errors import InvalidError, NotFoundError, TooLargeError, excerpt
-from dume.store.contract import DEFAULT_TENANT_NAME, Actor, Draft
+from dume.store.contract import DEFAULT_TENANT_NAME, Draft
 from dume.surfaces.cli.opening import given_path, opened_call
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
 from dume.surfaces.cli.output import say, say_json
@@ -153,7 +153,7 @@ def _sync_of(call: "Call", folder: "AgentFolder", named: str | None) -> "Sync":
         raise InvalidError("The entity * is for searching. Name one.", code="invalid_entity")
     with call.read() as snapshot:
         entity = (None if named else entity_of(snapshot, folder)) or call.entity
-    return Sync(call.runtime.store, Actor(call.grant.tenant, call.origin), entity, folder)
+    return Sync(call.runtime.store, call.grant.actor(call.origin), entity, folder)
 
 
 def _whose(job: "Sync") -> dict[str, str]:
