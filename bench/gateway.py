@@ -9,7 +9,8 @@ with reads/req and p99. RSS is the peak during a workload, with what earlier one
 
 import argparse
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -81,11 +82,16 @@ def check_every_request_had_memory(result: Result) -> None:
         raise RuntimeError(f"only {seen} of {result.finished} requests carried the registers")
 
 
+@asynccontextmanager
+async def mock_upstream(core: int) -> AsyncIterator[None]:
+    with rig.running([sys.executable, upstream.__file__, "--expect", SHOWN[-1]], core, {}) as mock:
+        await rig.wait_until_serving(mock, upstream.PORT, get("/stats"))
+        yield
+
+
 async def compare(bench: Bench, proxies: list[Proxy], rounds: int, load_core: int) -> str:
     outcomes: dict[str, list[Round]] = {proxy.name: [] for proxy in proxies}
-    command = [sys.executable, upstream.__file__, "--expect", SHOWN[-1]]
-    with rig.running(command, load_core, {}) as mock:
-        await rig.wait_until_serving(mock, upstream.PORT, get("/stats"))
+    async with mock_upstream(load_core):
         for number in range(rounds):
             first = number % len(proxies)  # rotated, so that no proxy always goes first
             for proxy in proxies[first:] + proxies[:first]:

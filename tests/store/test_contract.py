@@ -33,6 +33,7 @@ def test_tenants_and_spaces_are_apart(store):
     put(store, {b"k": b"alice"})
     put(store, {b"k": b"bob"}, by=BOB)
     assert (contents(store), contents(store, BOB)) == ({b"k": b"alice"}, {b"k": b"bob"})
+    assert store.tenants() == sorted([ALICE.tenant, BOB.tenant])
     with store.read(ALICE.tenant) as snapshot:
         assert snapshot.get(Space.BLOCK, b"k") is None
         assert list(snapshot.scan(Space.BLOCK, reverse=True)) == []

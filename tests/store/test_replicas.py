@@ -16,6 +16,7 @@ from dume.store.contract import KEPT_REVISIONS
 from dume.store.local import LocalStore
 from dume.store.postgres.migration import migrate
 from dume.store.postgres.store import PostgresStore
+from dume.surfaces.background import Lease
 from tests.support.cells import ALICE, BOB, SPACE, contents, put
 from tests.support.gateway import wait_until
 
@@ -77,6 +78,24 @@ def test_writes_are_serial_and_once_keys_hold_across_nodes(node):
     assert sorted(each.revision for each in receipts if not each.repeated) == list(range(1, 201))
     assert feed(nodes[0]) == feed(nodes[1]) == feed(nodes[2])
     assert contents(nodes[0]) == {b"n": b"200"}
+
+
+def test_a_load_reads_every_earlier_commit_of_another_node(node):
+    a, b = node("a"), node("b")
+    for number in range(1, 11):
+        b.write(increment, by=ALICE).result()
+        a.load(lambda: list(a.dump()), 0)
+        assert contents(a) == {b"n": b"%d" % number}
+
+
+def test_a_timed_job_is_leased_to_one_node_at_a_time(node):
+    leases = [Lease(node(name), "dream") for name in "abc"]
+    with ThreadPoolExecutor(3) as pool:
+        taken = list(pool.map(Lease.take, leases))
+    assert sorted(taken) == [False, False, True]
+    leases.pop(taken.index(True)).release()
+    wait_until(leases[0].take)
+    assert not leases[1].take()
 
 
 def test_a_node_follows_without_being_asked(node):

@@ -69,7 +69,9 @@ class Gateway:
         return self
 
     def start(self):
-        self.launch()
+        return self.launch().wait_until_ready()
+
+    def wait_until_ready(self):
         wait_until(self._is_ready, timeout=60)
         return self
 

@@ -3,8 +3,12 @@ from collections import Counter
 
 import pytest
 
+from dume.access.grant import Grant
 from dume.core.names import Entity
 from dume.memory.judging.decisions import Asked, list_decisions, record
+from dume.ops.cards import ingest_enterprise
+from dume.ops.forget import forget
+from dume.ops.operation import Call
 from dume.portable.backdated import Backdated
 from dume.registers.checking import register_faults
 from dume.registers.history import list_history, revised_keys
@@ -171,3 +175,15 @@ def test_telemetry_days_deletes_rows(tmp_path):
             lambda db: db.execute("SELECT duration_ms FROM turns").fetchall()
         )
     assert rows == [(1,)]
+
+
+def test_a_card_is_forgotten_though_its_history_was_trimmed(mind):
+    call = Call(mind, Grant.whole_tenant("default"), mind.entity, "rest")
+    for id, cause in (("INC-1", "a zebra"), ("INC-2", "a cat")):
+        payload = {"id": id, "title": "Down", "root_cause": cause}
+        ingest_enterprise(call, {"intake_type": "incident", "payload": payload})
+    write(mind, (0, counting("n", KEPT_CHANGES - 1)))
+    assert prune(mind, days_later=400) and "zebra" in str(read(mind, list_history))
+    assert forget(call, {"ids": ["INC-1"]}).forgotten == 1
+    history = str(read(mind, list_history))
+    assert "zebra" not in history and "a cat" in history

@@ -113,6 +113,15 @@ def test_purge_after_forgetting_a_document_or_an_entity(tmp_path):
     assert "kept.md" in dume.ok("query", "kestrel") and "sound" in dume.ok("check")
 
 
+def test_purge_names_the_safety_copy_of_a_restore(tmp_path):
+    dume = Cli(tmp_path / "home")
+    dume.ok("set", "DB", "postgres")
+    dume.ok("backup", tmp_path / "backup")
+    dume.ok("restore", tmp_path / "backup", "--yes")
+    (copy,) = dume.home.glob("backups/*")
+    assert f"{copy} was kept" in dume.ok("purge") and copy.exists()
+
+
 def test_purge_removes_a_copy_that_a_crash_left(tmp_path):
     dume = Cli(tmp_path)
     for id in ("INC-1", "INC-2"):

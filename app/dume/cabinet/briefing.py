@@ -40,6 +40,12 @@ def read_briefing(snapshot: Snapshot, entity: Entity) -> Briefing:
     return _decode(raw) if raw else _EMPTY
 
 
+def changed_rules(snapshot: Snapshot, entity: Entity, since: int) -> tuple[str, ...]:
+    """Keys of the rules that may have been amended or retired past the revision `since`."""
+    cell = next(snapshot.scan(_CABINETS, entity.id), None)
+    return _decode(cell.value).revised if cell and cell.revision > since else ()
+
+
 def save_briefing(draft: Draft, entity: Entity, briefing: Briefing) -> None:
     draft.put(Space.CABINET, entity.id, msgpack.encode(briefing))
 

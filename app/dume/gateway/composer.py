@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextvars import copy_context
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TypeVar
@@ -10,9 +11,10 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
-from dume.cabinet.briefing import read_briefing, rules_line
+from dume.cabinet.briefing import changed_rules, read_briefing, rules_line
 from dume.core import tags
-from dume.core.errors import DumeError, StoreError
+from dume.core.errors import DumeError, LimitError, StoreError
+from dume.core.names import Entity
 from dume.gateway import episodes
 from dume.gateway.excerpts import Excerpt
 from dume.gateway.outcomes import notices
@@ -26,7 +28,7 @@ from dume.gateway.upstreams import Upstream
 from dume.gateway.window import Window, Windows, size_of
 from dume.registers.block import current_entry, read_block
 from dume.registers.history import revised_keys
-from dume.store.contract import Actor, Snapshot
+from dume.store.contract import Snapshot
 
 T = TypeVar("T")
 
@@ -41,6 +43,10 @@ _RECALLS_KEPT = 10  # full turns' worth, before a conversation is rendered afres
 async def sized(request: Incoming, work: Callable[[], T]) -> T:
     """Work on a large body leaves the event loop, so that other streams keep flowing."""
     return work() if len(request.body) <= _INLINE_BYTES else await asyncio.to_thread(work)
+
+
+def _changed_keys(snapshot: Snapshot, entity: Entity, since: int) -> list[str]:
+    return [*revised_keys(snapshot, entity, since), *changed_rules(snapshot, entity, since)]
 
 
 class Composer:
@@ -115,6 +121,7 @@ class Composer:
             read_briefing(snapshot, entity),
             partial(read_block, snapshot, entity),
             partial(active_version, snapshot, entity),
+            partial(_changed_keys, snapshot, entity),
         )
 
     def _plan_anew(self, hint: bool, offer: Offer | None) -> Plan:
@@ -125,6 +132,8 @@ class Composer:
         planner = Planner(self.prompt, state, self._upstream, hint)
         told = notices(self._turn.outcomes) + self._turn.notices
         pin, rendering = planner.plan(self.found, told, offer)
+        if self.prompt.chain:
+            pin = replace(pin, revision=self.revision)
         if self._window is None:
             return Plan(pin, rendering)
         stepped = self._dropped_any and self.found is None
@@ -175,12 +184,12 @@ class Composer:
                 unstored = episodes.unstored(snapshot, entity, self._turn.prompt, window)
             if unstored:
                 decide = partial(episodes.store_episodes, entity, unstored)
-                store.write(decide, by=Actor(self._tenant, episodes.ORIGIN)).result()
+                store.write(decide, by=self._request.grant.actor(episodes.ORIGIN)).result()
                 self._runtime.recall.notice(self._tenant, entity)
 
         try:
             await asyncio.to_thread(store_them)
-        except StoreError as error:
+        except (StoreError, LimitError) as error:
             log.error("The whole history was sent, as no turn could be stored: %s", error.message)
             return False
         return True
@@ -198,7 +207,8 @@ class Composer:
     async def _recall(self, recalling: Recalling) -> list[Excerpt]:
         try:
             async with asyncio.timeout(_RECALL_SECONDS):
-                return await asyncio.wrap_future(self._services.recalls.submit(recalling))
+                recalled = self._services.recalls.submit(copy_context().run, recalling)
+                return await asyncio.wrap_future(recalled)
         except (TimeoutError, DumeError) as error:
             log.warning("A turn went without recall: %s", str(error) or "the index is busy.")
             return []

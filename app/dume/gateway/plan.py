@@ -42,6 +42,7 @@ class Pin(Struct, frozen=True):
     recalled_bytes: int = 0
     start: int = 0  # the window's first slot
     bare: int = 0  # in a window, the slots that are sent without their thinking
+    revision: int = 0  # in a chain, of the state that it was made from
 
     @property
     def added_bytes(self) -> int:
@@ -63,6 +64,7 @@ class State:
     briefing: Briefing = field(default_factory=Briefing)
     block_within: Callable[[int], Block] | None = None  # the block under a smaller budget
     memory_version: Callable[[str], int | None] = lambda _: None  # None unless it is active
+    changed_keys: Callable[[int], Iterable[str]] = lambda _: ()  # past a revision, even if back
 
 
 class Offer(NamedTuple):
@@ -129,6 +131,9 @@ class Planner:
     def _told(self, found: Found | None) -> dict[str, str | None]:
         """What a chain holds. Where that is not known, any key that has changed may be stale."""
         known = found.pin.shown if found else {}
+        if found and self.prompt.body.get("conversation"):
+            # Its id outlasts a turn, so another node may have added notes since this pin.
+            known = known | dict.fromkeys(self.state.changed_keys(found.pin.revision), _UNKNOWN)
         if found and not found.pin.partial:
             return known
         revised = (*self.state.revised_keys(), *self.state.briefing.revised)

@@ -6,6 +6,7 @@ It goes by words alone. Embedding the query would cost more than the rest of the
 import hashlib
 import math
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -59,7 +60,12 @@ def active_version(snapshot: Snapshot, entity: Entity, name: str) -> int | None:
         keys = (entity.id + bytes.fromhex(each) for each in name.partition(":")[0].split())
         return 1 if all(passage_at(snapshot, key) for key in keys) else None
     memory = memory_at(snapshot, memory_key(entity, name))
-    return memory.version if memory and memory.status == "active" else None
+    return _version_of(memory) if memory and memory.status == "active" else None
+
+
+def _version_of(memory: Memory) -> int:
+    """By its text, since a version's number is used again after a restore. Never 0."""
+    return zlib.crc32(memory.content.encode()) + 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +175,9 @@ def _excerpt(found: Memory | Passage, query: str) -> Excerpt:
     if isinstance(found, Memory):
         text = best_excerpt(found.content, query, _EXCERPT_CHARACTERS)
         date = _date(found.moment)
-        return Excerpt(found.id, text, date, found.speaker, found.asserted_order, found.version)
+        return Excerpt(
+            found.id, text, date, found.speaker, found.asserted_order, _version_of(found)
+        )
     file, chunk = found.files[0], found.chunk
     place = f" page {chunk.page}" if chunk.page else f":{chunk.line}" if chunk.line else ""
     text = best_excerpt(chunk.text.strip(), query, _EXCERPT_CHARACTERS)

@@ -1,5 +1,6 @@
 """Runs one function in a process of its own, where it cannot hold this one's interpreter lock."""
 
+import logging
 import os
 import pickle
 import subprocess
@@ -11,12 +12,16 @@ from dume.core.errors import DumeError
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
+
 
 def in_child(work: Callable[[], T]) -> T:
     """`work` and its result are pickled. A `DumeError` is raised again here."""
     command = [sys.executable, "-P", "-m", __name__]  # -P: never import from the working folder
     # At normal priority: it takes the write lock, and other writers wait while it holds that.
-    done = subprocess.run(command, input=pickle.dumps(work), stdout=subprocess.PIPE, check=False)
+    done = subprocess.run(command, input=pickle.dumps(work), capture_output=True, check=False)
+    if said := done.stderr.decode(errors="replace").strip():
+        log.warning("The ingest's process said: %s", said)
     if done.returncode:
         raise DumeError(
             f"The ingest's process ended with status {done.returncode}. Ingesting again is safe.",

@@ -1,8 +1,8 @@
 """Erasing a card or a document, with what the registers took from it."""
 
 import re
-from collections.abc import Mapping
-from itertools import groupby
+from collections.abc import Collection, Mapping
+from itertools import chain, groupby
 from pathlib import Path
 
 from dume.core.errors import InvalidError, excerpt
@@ -15,8 +15,8 @@ from dume.intake.cards.ids import PREFIXES, identity
 from dume.intake.cards.store import delete_card, read_card
 from dume.intake.library import Library
 from dume.registers.forgetting import erase_history, forget_registers, unset_all
-from dume.registers.history import decode_entry
-from dume.registers.state import list_registers, read_register
+from dume.registers.history import HistoryEntry, decode_entry, list_history
+from dume.registers.state import Register, list_registers, read_register
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
@@ -69,11 +69,23 @@ def _while_described(snapshot: Snapshot, entity: Entity, card: Card) -> set[int]
     entries = (decode_entry(cell.value) for cell in snapshot.scan(Space.HISTORY, entity.id))
     pointers: dict[str, Value | None] = {}
     revisions: set[int] = set()
-    for revision, changes in groupby(entries, lambda entry: entry.revision):
+    every: chain[Register | HistoryEntry] = chain(_before_history(snapshot, entity, keys), entries)
+    for revision, changes in groupby(every, lambda entry: entry.revision):
         pointers |= {entry.key: entry.value for entry in changes if entry.key in keys}
         if _describes(pointers, card):
             revisions.add(revision)
     return revisions
+
+
+def _before_history(snapshot: Snapshot, entity: Entity, keys: Collection[str]) -> list[Register]:
+    """What the keys held when history begins, since retention deletes its oldest part."""
+    held, start = {key: read_register(snapshot, entity, key) for key in keys}, 0
+    for entry in list_history(snapshot, entity):
+        start = entry.revision
+        if entry.key in held:
+            held[entry.key] = entry.before
+    earlier = (each for each in held.values() if each and each.revision < start)
+    return sorted(earlier, key=lambda each: each.revision)
 
 
 def _describes(pointers: Mapping[str, Value | None], card: Card) -> bool:

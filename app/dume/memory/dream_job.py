@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 
-from dume.core.names import Entity
 from dume.memory.dream import Dream
 from dume.memory.judging.job import owner_of
 from dume.memory.judging.progress import read_progress, save_progress
 from dume.models.judge import Judge
-from dume.store.contract import Store, Tenant
+from dume.store.contract import Store
 from dume.store.spaces import Space
 
 _SETTLING = 300.0  # seconds after start-up, so that a server restarted daily still dreams
@@ -20,8 +19,6 @@ class DreamJob:
     def __init__(self, store: Store, judge: Judge | None, seconds: float) -> None:
         self._store, self._judge, self._seconds = store, judge, seconds
         self._next = time.time() + min(seconds, _SETTLING)
-        self._owners: dict[tuple[Tenant, Entity], None] = {}
-        self._seen = 0
 
     def is_due(self, tick: Callable[[], None]) -> bool:
         """A look that finds nothing is noted only in this process."""
@@ -43,11 +40,9 @@ class DreamJob:
         return 0 <= time.time() - read_progress(self._store, self.name) < self._seconds
 
     def _dreams(self, tick: Callable[[], None]) -> Iterator[Dream]:
-        """Only the feed knows every tenant."""
-        head = self._store.head()
-        for change in self._store.changes(self._seen):
-            tick()
-            if change.space == Space.ENTITY:
-                self._owners[change.tenant, owner_of(change.key)] = None
-        self._seen = head
-        return (Dream(self._store, *owner, self._judge, tick) for owner in self._owners)
+        for tenant in self._store.tenants():
+            with self._store.read(tenant) as snapshot:
+                owners = [owner_of(cell.key) for cell in snapshot.scan(Space.ENTITY)]
+            for owner in owners:
+                tick()
+                yield Dream(self._store, tenant, owner, self._judge, tick)

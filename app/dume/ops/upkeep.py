@@ -46,6 +46,7 @@ class Reindexed(Model):
 class Purged(Model):
     store_bytes_before: int
     store_bytes_after: int
+    backups_kept: list[str]  # made by a restore; they may hold what was forgotten
 
 
 class Migrated(Model):
@@ -92,7 +93,8 @@ def purge(settings: Settings) -> Purged:
         _remove([home / "pins", home / "index", home / "telemetry", *home.glob("*.log")])
         compact(store)
         after = (store / "data.mdb").stat().st_size
-    return Purged(store_bytes_before=before, store_bytes_after=after)
+    backups = sorted(map(str, home.glob("backups/*")))
+    return Purged(store_bytes_before=before, store_bytes_after=after, backups_kept=backups)
 
 
 def migrate(settings: Settings) -> Migrated:

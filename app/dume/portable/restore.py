@@ -42,15 +42,7 @@ class Restore:
 
     def load_cells(self) -> int:
         self._copy_what_is_there()
-        self.store.catch_up()
-        head = self.backup.manifest.head
-        revision = self.store.load(self._cells, head)
-        if revision > max(head, self._copied_head) + 1:
-            self.notes.append(
-                "Another node wrote just as the restore began. That write is undone and in no "
-                "safety copy; if it was to an API key, see `dume keys list`."
-            )
-        return revision
+        return self.store.load(self._cells, self.backup.manifest.head)
 
     def start_conversations_afresh(self, revision: int, budget: int) -> None:
         """On every node: a pin may show a handoff that is gone, or a version that is reused."""

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Literal
 
 from msgspec import Struct, msgpack
@@ -69,7 +69,8 @@ def entries_at(snapshot: Snapshot, entity: Entity, revision: int) -> Iterator[Hi
     return (decode_entry(cell.value) for cell in cells)
 
 
-def revised_keys(snapshot: Snapshot, entity: Entity, limit: int = 1000) -> list[str]:
-    """Keys that lost a value in the newest `limit` changes."""
-    entries = islice(list_history(snapshot, entity), limit)
+def revised_keys(snapshot: Snapshot, entity: Entity, since: int = 0) -> list[str]:
+    """Keys that lost a value past the revision `since`, within the newest thousand changes."""
+    newest = islice(list_history(snapshot, entity), 1000)
+    entries = takewhile(lambda entry: entry.revision > since, newest)
     return list({entry.key: None for entry in entries if entry.before and entry.action != "mark"})

@@ -42,6 +42,10 @@ class BaseStore(ABC):
     def changes(self, after: int) -> Iterator[Change]:
         return self._cells.changes(after)
 
+    def tenants(self) -> list[Tenant]:
+        with Lease.on(self._environment) as lease:
+            return list(self._cells.tenants(lease.txn))
+
     def stored_bytes(self, tenant: Tenant, entity: bytes = b"") -> int:
         with Lease.on(self._environment) as lease:
             return self._cells.used(lease.txn, tenant + entity)
@@ -59,7 +63,7 @@ class BaseStore(ABC):
             replace_cells(self._cells, txn, map(as_row, dumped()), new_head)
             return new_head
 
-        return self._commit(change)
+        return self._commit(change, reads=True)
 
     def close(self) -> None:
         self._writer.close()
@@ -73,5 +77,8 @@ class BaseStore(ABC):
         """Refuse the cells if they are not this store's, and open whatever else it needs."""
 
     @abstractmethod
-    def _commit(self, change: Callable[[Transaction], T]) -> T:
-        """Run `change` on the newest cells. If it moves the head, make that durable."""
+    def _commit(self, change: Callable[[Transaction], T], *, reads: bool = False) -> T:
+        """Run `change` on the newest cells. If it moves the head, make that durable.
+
+        If it also `reads` snapshots, they must hold every earlier commit.
+        """

@@ -69,6 +69,13 @@ class Cells:
     def used(self, txn: Transaction, owner: bytes) -> int:
         return int.from_bytes(txn.get(owner, b"", self.usage))
 
+    def tenants(self, txn: Transaction) -> Iterator[Tenant]:
+        cursor = txn.cursor(self.live)
+        found = cursor.first()
+        while found:
+            yield (tenant := Tenant(cursor.key()[:_TENANT_BYTES]))
+            found = cursor.set_range(tenant + b"\xff")  # which is no space's number
+
     def grow(self, txn: Transaction, growth: Growth) -> None:
         for owner, grown in growth.items():
             if (size := self.used(txn, owner) + grown) > 0:

@@ -120,6 +120,9 @@ class Store(Protocol):
     def changes(self, after: int) -> Iterator[Change]:
         """Every tenant's cells newer than revision `after`, oldest first, from one snapshot."""
 
+    def tenants(self) -> list[Tenant]:
+        """Those that have a live cell, in order."""
+
     def stored_bytes(self, tenant: Tenant, entity: bytes = b"") -> int:
         """The size of the tenant's live cells, or of that one entity's: what a quota counts."""
 
@@ -148,7 +151,8 @@ class Store(Protocol):
 
         `head` is at or past the dump's newest revision, and the new head is past both it and the
         store's. Followers see the difference as ordinary changes. If `dumped` raises, nothing
-        is changed; it may be called more than once.
+        is changed. It may be called more than once, and may read the store: writers are waiting
+        by then, and it sees every earlier commit.
         """
 
     def close(self) -> None:

@@ -31,7 +31,7 @@ class LocalStore(BaseStore):
         with Lease.on(self._environment) as lease:
             self._refuse_replica(lease.txn)
 
-    def _commit(self, change: Callable[[Transaction], T]) -> T:
+    def _commit(self, change: Callable[[Transaction], T], *, reads: bool = False) -> T:
         def work(txn: Transaction) -> T:
             check_format(txn, self._cells.meta)  # a newer Dume may have migrated it since opening
             self._refuse_replica(txn)

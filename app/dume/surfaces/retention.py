@@ -41,8 +41,6 @@ class RetentionJob:
         self._store, self._clock = store, clock
         self._ages = settings.history_days * _DAY, settings.idempotency_days * _DAY
         self._pause = min([_DAY, *(age / 4 for age in self._ages if age)])
-        self._tenants: set[Tenant] = set()
-        self._seen = 0
         self._look_again(_SETTLING)
 
     def is_due(self, tick: Callable[[], None]) -> bool:
@@ -65,13 +63,8 @@ class RetentionJob:
         self._next = self._clock() + min(self._pause, at_most)
 
     def _searches(self, tick: Callable[[], None]) -> list["_Search"]:
-        """Only the feed knows every tenant."""
-        head = self._store.head()
-        for change in self._store.changes(self._seen):
-            tick()
-            self._tenants.add(change.tenant)
-        self._seen, now = head, self._clock()
-        return [_Search(self._store, each, tick, now, *self._ages) for each in self._tenants]
+        store, now = self._store, self._clock()
+        return [_Search(store, each, tick, now, *self._ages) for each in store.tenants()]
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,11 @@ THINKING_TYPES = ("thinking", "redacted_thinking")
 
 _GAP = "\n\n"
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-_OPENAI_ERROR_TYPES = {401: "authentication_error", 403: "permission_error"}
+_OPENAI_ERROR_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+}
 
 
 class Dialect(ABC):

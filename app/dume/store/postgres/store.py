@@ -86,13 +86,13 @@ class PostgresStore(BaseStore):
         if self._probe:
             self._probe.close()
 
-    def _commit(self, change: Callable[[Transaction], T]) -> T:
+    def _commit(self, change: Callable[[Transaction], T], *, reads: bool = False) -> T:
         if not self.ready:
             self.catch_up()
         while True:
             self._watch.raise_trouble()
             try:
-                results = self._link.use(partial(self._attempt, change))
+                results = self._link.use(partial(self._attempt, change, reads))
             except DatabaseError as error:
                 log.error("A write failed: %s", cause_of(error))
                 raise
@@ -101,11 +101,15 @@ class PostgresStore(BaseStore):
             if not self.catch_up() and not self._watch.trouble:
                 raise StoreError("The store is closed.")
 
-    def _attempt(self, change: Callable[[Transaction], T], connection: Connection) -> list[T]:
+    def _attempt(
+        self, change: Callable[[Transaction], T], reads: bool, connection: Connection
+    ) -> list[T]:
         """The result, or none if the replica must first catch up."""
         head = tables.lock_head(connection)
         if (missed := self._missed(connection, head)) is None:
             return []
+        if reads and missed:
+            self._replica.pull(connection)
         results: list[T] = []
         applied = False
 

@@ -39,7 +39,15 @@ def purge(as_json: AsJson = False, config: Config = None) -> None:
     """Rewrite the home so that no file holds what was forgotten. Nothing else may have it open."""
     from dume.ops import upkeep
 
-    show(upkeep.purge(_unserved(config)), as_json=as_json)
+    result = upkeep.purge(_unserved(config))
+    if as_json:
+        return show(result, as_json=True)
+    say(
+        f"The store took {result.store_bytes_before:,} bytes, and now {result.store_bytes_after:,}."
+    )
+    for path in result.backups_kept:
+        say(f"{path} was kept, and may hold what was forgotten. Delete it if you can do without.")
+    return None
 
 
 def migrate(as_json: AsJson = False, config: Config = None) -> None:

@@ -20,7 +20,7 @@ _CELLS_A_READ = 5000
 _EVENTS_A_BATCH = 200
 _BYTES_A_BATCH = 256 * 1024
 _KINDS = {
-    Space.HISTORY: "FORGET",  # history is only ever deleted or rewritten by forgetting
+    Space.HISTORY: "FORGET",  # only forgetting and retention delete or rewrite history
     Space.PROPOSAL: "PROPOSAL_CHANGE",
     Space.SCHEMA: "SCHEMA_CHANGE",
     Space.WORKFLOW: "CABINET_CHANGE",

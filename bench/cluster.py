@@ -1,0 +1,211 @@
+"""A node on PostgreSQL beside a single machine: `python -m bench.cluster` (Linux, as root).
+
+PostgreSQL runs on its defaults, so every commit is synced. For requests, the gateway has one core;
+the load, the mock upstream and PostgreSQL share another. Writes use both. Medians over the rounds.
+"""
+
+import argparse
+import asyncio
+import multiprocessing
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import uvloop
+
+from bench.gateway import check_every_request_had_memory, mock_upstream, seed_registers
+from bench.loadkit import proc, proxies, rig
+from bench.loadkit.client import connect, fetch, get, post
+from bench.loadkit.load import PORT, Target, measure
+from bench.loadkit.workloads import SMALL, WORKLOADS
+from bench.postgres import Postgres, find_programs
+from dume.access.grant import OPEN_GRANT
+from dume.core.names import Entity
+from dume.registers.writer import RegisterWriter
+from dume.runtime import Runtime
+from dume.settings import Settings, load_settings
+from dume.store.contract import Draft
+
+WRITERS = 32
+REQUEST_WORKLOADS = ("small-c1", "small-c32", "agent-c32")
+
+Figures = dict[str, float]
+
+
+@contextmanager
+def gateway(core: int, url: str | None) -> Iterator[Target]:
+    env = {"DUME_DATABASE_URL": url} if url else {}
+    with rig.running(proxies.dume(Path()).command, core, env) as process:
+        yield Target(process.pid, ())
+
+
+async def until_answered(request: bytes) -> float:
+    began = time.perf_counter()
+    async with asyncio.timeout(60):
+        while True:
+            try:
+                if (await fetch(PORT, request)).status == 200:
+                    return time.perf_counter() - began
+            except ConnectionError:
+                pass
+            await asyncio.sleep(0.01)
+
+
+async def request_costs(target: Target, database: Postgres, seconds: float) -> Figures:
+    """Milliseconds of CPU for a request, in the gateway and in the database."""
+    await until_answered(get("/ready"))
+    await seed_registers()
+    await measure(replace(SMALL, concurrency=4), target, 0.5)
+    figures = {}
+    for name in REQUEST_WORKLOADS:
+        backends = proc.tree(database.process.pid)
+        before = proc.cpu_ms(backends)
+        result = await measure(WORKLOADS[name], target, seconds)
+        check_every_request_had_memory(result)
+        figures[name] = result.per_request(result.cpu_ms)
+        figures[f"{name} database"] = result.per_request(proc.cpu_ms(backends) - before)
+    return figures
+
+
+async def http_writes(seconds: float) -> float:
+    deadline = time.perf_counter() + seconds
+
+    async def writer(number: int) -> int:
+        client = await connect(PORT)
+        for done in count():
+            if time.perf_counter() > deadline:
+                break
+            body = {"entity_id": f"writer-{number}", "opcode": f"KEY_{done % 20}", "value": done}
+            if (reply := await client.request(post("/api/mutate", body))).status != 200:
+                raise RuntimeError(f"a write was refused: {reply.body!r}")
+        client.transport.close()
+        return done
+
+    return sum(await asyncio.gather(*map(writer, range(WRITERS)))) / seconds
+
+
+async def recovery(database: Postgres) -> Figures:
+    write = post("/api/mutate", {"opcode": "AFTER", "value": 1})
+    database.crash()
+    refusal = await fetch(PORT, write)
+    if refusal.status != 503:
+        raise RuntimeError(f"a write without a database got {refusal.status}")
+    await asyncio.sleep(1)
+    database.start()
+    return {"refusal": refusal.total_s, "recovery": await until_answered(write)}
+
+
+def node_writes(url: str | None, writers: range, start: float, seconds: float) -> int:
+    """Each writer sets a register of its own entity, and waits for the receipt before the next."""
+
+    def set_register(settings: Settings, entity: Entity, number: int, draft: Draft) -> None:
+        with RegisterWriter(draft, entity, settings.state_budget) as writer:
+            writer.set(f"KEY_{number % 20}", number)
+
+    async def writer(runtime: Runtime, entity: Entity) -> int:
+        for done in count():
+            if time.time() > start + seconds:
+                break
+            decide = partial(set_register, runtime.settings, entity, done)
+            await asyncio.wrap_future(runtime.store.write(decide, by=OPEN_GRANT.actor("rest")))
+        return done
+
+    async def run(runtime: Runtime) -> int:
+        await asyncio.sleep(start - time.time())
+        entities = (Entity.named(f"writer-{number}") for number in writers)
+        return sum(await asyncio.gather(*(writer(runtime, each) for each in entities)))
+
+    with TemporaryDirectory() as home, Runtime(load_settings(home=home, database_url=url)) as node:
+        return uvloop.run(run(node))
+
+
+def store_writes(database: Postgres, nodes: int, seconds: float) -> Figures:
+    """No nodes means a single machine."""
+    url, processes = database.new_schema() if nodes else None, max(nodes, 1)
+    shares = [range(first, WRITERS, processes) for first in range(processes)]
+    work = partial(node_writes, url, start=time.time() + 2, seconds=seconds)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        writes = sum(pool.map(work, shares))
+    if url is None:
+        return {"writes": writes / seconds}
+    ((head, commits),) = database.run("SELECT max(revision), count(*) FROM dume_commits", url)
+    if head != writes:
+        raise RuntimeError(f"{writes} writes were acknowledged, but the head is at {head}")
+    return {"writes": writes / seconds, "commits": commits / seconds}
+
+
+async def one_round(database: Postgres, core: int, seconds: float) -> dict[str, Figures]:
+    with gateway(core, None) as target:
+        alone = await request_costs(target, database, seconds)
+        alone["http"] = await http_writes(seconds)
+    with gateway(core, database.new_schema()) as target:
+        node = await request_costs(target, database, seconds)
+        node["http"] = await http_writes(seconds)
+        node |= await recovery(database)
+    return {"alone": alone, "node": node}
+
+
+async def measure_requests(
+    programs: Path, cores: tuple[int, int], rounds: int, seconds: float
+) -> None:
+    with Postgres(programs) as database:
+        async with mock_upstream(cores[0]):
+            runs = [await one_round(database, cores[1], seconds) for _ in range(rounds)]
+
+    def middle(side: str, name: str) -> float:
+        return median(run[side][name] for run in runs)
+
+    print("| CPU a request | Single machine | Node | Ratio | PostgreSQL | Ratio with it |")
+    print("|---|---|---|---|---|---|")
+    for name in REQUEST_WORKLOADS:
+        alone, node = middle("alone", name), middle("node", name)
+        backend = middle("node", f"{name} database")
+        cells = f"{alone:.3f} ms | {node:.3f} ms | {node / alone:.2f}x | {backend:.3f} ms"
+        print(f"| {name} | {cells} | {(node + backend) / alone:.2f}x |")
+    rates = middle("alone", "http"), middle("node", "http")
+    print(
+        "\nPOST /api/mutate, one worker: {:,.0f} a second alone, {:,.0f} as a node".format(*rates)
+    )
+    print(f"Database down: a write is refused in {middle('node', 'refusal') * 1000:.0f} ms,")
+    print(f"and the first is accepted {middle('node', 'recovery'):.2f} s after its return\n")
+
+
+def measure_writes(programs: Path, rounds: int, seconds: float) -> None:
+    with Postgres(programs) as database:
+        runs = [
+            [store_writes(database, nodes, seconds) for nodes in range(3)] for _ in range(rounds)
+        ]
+    alone = median(run[0]["writes"] for run in runs)
+    print(f"| {WRITERS} writers | Writes a second | Ratio | Writes a commit |\n|---|---|---|---|")
+    print(f"| single machine | {alone:,.0f} | 1x | |")
+    for nodes, name in ((1, "one node"), (2, "two nodes")):
+        writes, commits = (median(run[nodes][key] for run in runs) for key in ("writes", "commits"))
+        print(f"| {name} | {writes:,.0f} | {writes / alone:.2f}x | {writes / commits:.0f} |")
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("--rounds", type=int, default=3)
+    cli.add_argument("--seconds", type=float, default=3)
+    cli.add_argument("--only", choices=["requests", "writes"])
+    options = cli.parse_args()
+    if (programs := find_programs()) is None:
+        raise SystemExit("PostgreSQL is missing: apt-get install postgresql")
+    cores = rig.isolate()
+    if options.only != "writes":
+        uvloop.run(measure_requests(programs, cores, options.rounds, options.seconds))
+    if options.only != "requests":
+        os.sched_setaffinity(0, cores)
+        measure_writes(programs, options.rounds, options.seconds)
+
+
+if __name__ == "__main__":
+    main()
