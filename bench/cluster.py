@@ -9,7 +9,7 @@ import asyncio
 import multiprocessing
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -31,13 +31,16 @@ from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
-from dume.settings import Settings, load_settings
+from dume.settings import load_settings
 from dume.store.contract import Draft
+from dume.store.spaces import Space
 
 WRITERS = 32
+BUDGET = 350
 REQUEST_WORKLOADS = ("small-c1", "small-c32", "agent-c32")
 
 Figures = dict[str, float]
+Decide = Callable[[Entity, int, Draft], None]
 
 
 @contextmanager
@@ -103,18 +106,26 @@ async def recovery(database: Postgres) -> Figures:
     return {"refusal": refusal.total_s, "recovery": await until_answered(write)}
 
 
-def node_writes(url: str | None, writers: range, start: float, seconds: float) -> int:
-    """Each writer sets a register of its own entity, and waits for the receipt before the next."""
+def put_cell(entity: Entity, number: int, draft: Draft) -> None:
+    draft.put(Space.PAYLOAD, entity.id + bytes([number % 20]), b"%100d" % number)
 
-    def set_register(settings: Settings, entity: Entity, number: int, draft: Draft) -> None:
-        with RegisterWriter(draft, entity, settings.state_budget) as writer:
-            writer.set(f"KEY_{number % 20}", number)
+
+def set_register(entity: Entity, number: int, draft: Draft) -> None:
+    """Six cells: the record, its payload, history, two of priority and the block."""
+    with RegisterWriter(draft, entity, BUDGET) as writer:
+        writer.set(f"KEY_{number % 20}", number)
+
+
+def node_writes(
+    write: Decide, url: str | None, writers: range, start: float, seconds: float
+) -> int:
+    """Each writer has an entity of its own, and waits for one receipt before the next write."""
 
     async def writer(runtime: Runtime, entity: Entity) -> int:
         for done in count():
             if time.time() > start + seconds:
                 break
-            decide = partial(set_register, runtime.settings, entity, done)
+            decide = partial(write, entity, done)
             await asyncio.wrap_future(runtime.store.write(decide, by=OPEN_GRANT.actor("rest")))
         return done
 
@@ -127,11 +138,11 @@ def node_writes(url: str | None, writers: range, start: float, seconds: float) -
         return uvloop.run(run(node))
 
 
-def store_writes(database: Postgres, nodes: int, seconds: float) -> Figures:
+def store_writes(write: Decide, database: Postgres, nodes: int, seconds: float) -> Figures:
     """No nodes means a single machine."""
     url, processes = database.new_schema() if nodes else None, max(nodes, 1)
     shares = [range(first, WRITERS, processes) for first in range(processes)]
-    work = partial(node_writes, url, start=time.time() + 2, seconds=seconds)
+    work = partial(node_writes, write, url, start=time.time() + 2, seconds=seconds)
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         writes = sum(pool.map(work, shares))
     if url is None:
@@ -179,16 +190,20 @@ async def measure_requests(
 
 
 def measure_writes(programs: Path, rounds: int, seconds: float) -> None:
+    print(f"| Writes a second, from {WRITERS} writers | Single machine | One node | Two nodes |")
+    print("|---|---|---|---|")
     with Postgres(programs) as database:
-        runs = [
-            [store_writes(database, nodes, seconds) for nodes in range(3)] for _ in range(rounds)
-        ]
-    alone = median(run[0]["writes"] for run in runs)
-    print(f"| {WRITERS} writers | Writes a second | Ratio | Writes a commit |\n|---|---|---|---|")
-    print(f"| single machine | {alone:,.0f} | 1x | |")
-    for nodes, name in ((1, "one node"), (2, "two nodes")):
-        writes, commits = (median(run[nodes][key] for run in runs) for key in ("writes", "commits"))
-        print(f"| {name} | {writes:,.0f} | {writes / alone:.2f}x | {writes / commits:.0f} |")
+        for write, name in ((put_cell, "one cell"), (set_register, "one register")):
+            measure_on = partial(store_writes, write, database, seconds=seconds)
+            runs = [[measure_on(nodes) for nodes in range(3)] for _ in range(rounds)]
+            alone, *clusters = zip(*runs, strict=True)
+            rate = median(run["writes"] for run in alone)
+            print(f"| {name} | {rate:,.0f} |", *(_beside(rate, each) for each in clusters))
+
+
+def _beside(alone: float, runs: tuple[Figures, ...]) -> str:
+    writes, commits = (median(run[key] for run in runs) for key in ("writes", "commits"))
+    return f"{writes:,.0f} ({writes / alone:.2f}x), {writes / commits:.0f} a commit |"
 
 
 def main() -> None:

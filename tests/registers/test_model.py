@@ -10,6 +10,7 @@ from dume.core import tags
 from dume.core.errors import DumeError
 from dume.core.record import Flag
 from dume.core.values import same
+from dume.registers.block import render_block
 from dume.registers.history import list_history
 from dume.registers.state import list_registers
 from dume.registers.undo import undo
@@ -70,6 +71,7 @@ def check(registers, model, opcodes):
     assert registers.block(10_000).text == whole
     block = registers.block()
     assert tags.tokens(block.text) <= BUDGET
+    assert block.text == registers.read(lambda *at: [render_block(*at, BUDGET, 0)])[0].text
     assert list(block.entries.items()) == [e for e in entries.items() if e[0] in block.entries]
     left_out = re.search(r"(\d+) more left out", block.text)
     assert len(block.entries) + (int(left_out[1]) if left_out else 0) == len(found)
@@ -95,3 +97,12 @@ def test_registers_follow_the_model_and_undo_walks_all_the_way_back(new_register
     for model in reversed(models[:-1]):
         registers.write(undo)
         check(registers, model, opcodes)
+
+
+@settings(max_examples=30)
+@given(sizes=st.lists(st.tuples(st.sampled_from("ABC"), st.integers(1, 40)), max_size=12))
+def test_a_block_amended_in_place_is_the_one_that_a_scan_renders(new_registers, sizes):
+    registers = new_registers(budget=30)
+    for key, size in [("A", 1), ("B", 1), ("C", 1), *sizes]:
+        registers.write(lambda writer, key=key, size=size: writer.set(key, "é" * size))
+        assert [registers.block()] == registers.read(lambda *at: [render_block(*at, 30, 0)])

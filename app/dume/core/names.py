@@ -16,6 +16,7 @@ _MAX_TYPED_KEY = 4 * MAX_KEY  # a letter may be typed as several code points
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_PLAIN_KEY = re.compile(f"[A-Za-z0-9_]{{1,{MAX_KEY}}}")
 _KEY_SEPARATOR = re.compile(r"[.\-]|\s+")
 
 
@@ -47,6 +48,8 @@ def _entity(name: str) -> Entity:
 
 
 def normal_key(typed: str) -> str:
+    if _PLAIN_KEY.fullmatch(typed):
+        return typed.upper()
     key = typed.strip()
     if len(key) <= _MAX_TYPED_KEY:  # normalising is quadratic in a run of combining marks
         key = unicodedata.normalize("NFD", _KEY_SEPARATOR.sub("_", key))

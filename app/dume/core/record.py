@@ -22,6 +22,7 @@ class Flag(IntFlag):
 
 
 MARKS = int(Flag.LOCKED | Flag.PINNED)  # these outlast a change of value
+_LOCKED, _PINNED, _BACKGROUND = map(int, (Flag.LOCKED, Flag.PINNED, Flag.BACKGROUND))
 KINDS = (Flag.PAYLOAD | Flag.FLOAT | Flag.BOOL | Flag.ENUM).value
 
 
@@ -34,15 +35,15 @@ class Record(NamedTuple):
 
     @property
     def locked(self) -> bool:
-        return bool(self.flags & Flag.LOCKED.value)
+        return bool(self.flags & _LOCKED)
 
     @property
     def pinned(self) -> bool:
-        return bool(self.flags & Flag.PINNED.value)
+        return bool(self.flags & _PINNED)
 
     @property
     def background(self) -> bool:
-        return bool(self.flags & Flag.BACKGROUND.value)
+        return bool(self.flags & _BACKGROUND)
 
     @property
     def hidden(self) -> bool:
@@ -53,7 +54,7 @@ class Record(NamedTuple):
 
     @classmethod
     def unpack(cls, raw: bytes) -> "Record":
-        return cls._make(_LAYOUT.unpack(raw))
+        return tuple.__new__(cls, _LAYOUT.unpack(raw))
 
 
 def encode_slot(value: Value, enum_index: int | None = None) -> tuple[Flag, bytes]:

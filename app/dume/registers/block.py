@@ -4,6 +4,7 @@ Registers compete for the budget through an index in order of priority, so rende
 fits in the block, however many registers the entity has.
 """
 
+from collections.abc import Sequence
 from itertools import islice
 
 from msgspec import Struct, msgpack
@@ -53,6 +54,23 @@ def save_block(draft: Draft, entity: Entity, budget: int) -> None:
     raw = draft.get(Space.BLOCK, entity.id)
     epoch = (_decode_block(raw) if raw else _EMPTY).epoch
     draft.put(Space.BLOCK, entity.id, msgpack.encode(render_block(draft, entity, budget, epoch)))
+
+
+def amend_block(draft: Draft, entity: Entity, budget: int, replaced: Sequence[Register]) -> bool:
+    """Where all fitted and still do, new values of old keys need no scan. False if they do."""
+    block = _decode_block(raw) if (raw := draft.get(_BLOCKS, entity.id)) else _EMPTY
+    if block.budget != budget or block.left_out:
+        return False
+    entries = block.entries
+    count = len(entries)
+    entries.update((each.key, tags.entry(each.key, each.value)) for each in replaced)
+    needed = len(tags.state_block(entity.id, entries.values(), count).encode())
+    if len(entries) != count or needed > budget * tags.BYTES_PER_TOKEN:
+        return False
+    text = tags.state_block(entity.id, entries.values(), 0)
+    amended = Block(text, budget, block.epoch, msgpack.encode(entries))
+    draft.put(_BLOCKS, entity.id, msgpack.encode(amended))
+    return True
 
 
 def start_epoch(draft: Draft, entity: Entity, budget: int) -> None:

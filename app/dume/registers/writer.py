@@ -23,6 +23,8 @@ EXTRACTION_ORIGIN = "extraction"
 MODEL_ORIGINS = frozenset({"assistant", "mcp", EXTRACTION_ORIGIN})
 INGEST_ORIGIN = "ingest"
 
+_ACTIVE, _FROM_FILE = int(Flag.ACTIVE), int(Flag.ACTIVE | Flag.BACKGROUND)
+
 
 class Written(NamedTuple):
     register: Register
@@ -36,16 +38,22 @@ class RegisterWriter:
     ) -> None:
         """With `background`, values are a file's, whoever asked for it to be read."""
         self._background = background
+        self._flags = _FROM_FILE if background else _ACTIVE
         self._origin = INGEST_ORIGIN if background else draft.actor.origin
         self.draft, self.entity, self._budget = draft, entity, budget
         self._first = self._position = history.next_position(draft, entity)
         self._added = self._hidden = 0
+        self._replaced: list[Register] | None = []  # None once the block gains or loses a key
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None and self._position > self._first:
+            if self._replaced and block.amend_block(
+                self.draft, self.entity, self._budget, self._replaced
+            ):
+                return
             info = open_entity(self.draft, self.entity)
             info.registers += self._added
             info.hidden += self._hidden
@@ -63,8 +71,7 @@ class RegisterWriter:
             return Written(before, False, redacted)
         self.check_unlocked(before)
         schema = schema or self._mint(str(key))
-        flags = Flag.ACTIVE | kind | (before.record.flags & MARKS if before else 0)
-        flags |= Flag.BACKGROUND if self._background else 0
+        flags = self._flags | int(kind) | (before.record.flags & MARKS if before else 0)
         raw = Record(self.entity.id, schema.opcode, flags, int(self.draft.now), slot).pack()
         after = Register(raw, schema.name, value, self._origin, *self._moment)
         self._change("set", before, after)
@@ -187,8 +194,13 @@ class RegisterWriter:
         else:
             delete_register(self.draft, self.entity, subject.record.opcode)
             raw, value = self._inactive(subject.raw), None
+        was_hidden, is_hidden = _is_hidden(before), _is_hidden(after)
         self._added += bool(after) - bool(before)
-        self._hidden += _is_hidden(after) - _is_hidden(before)
+        self._hidden += is_hidden - was_hidden
+        if self._replaced is not None and before and after and not (was_hidden or is_hidden):
+            self._replaced.append(after)
+        else:
+            self._replaced = None
         entry = self._log(action, subject.key, raw, value, before, undoes)
         if entry.changed_value or entry.changed_marks & Flag.LOCKED.value:
             proposals.drop_proposal(self.draft, self.entity, subject.key)

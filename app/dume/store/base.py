@@ -6,7 +6,7 @@ They differ in `_commit`, which says who orders the commits, and in how they cat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,10 +24,11 @@ T = TypeVar("T")
 class BaseStore(ABC):
     """Open it once per process, after any fork. `map_size` is where the map starts, not a cap."""
 
-    def __init__(self, path: Path, map_size: int) -> None:
+    def __init__(self, path: Path, map_size: int, *, replica: bool = False) -> None:
         with ExitStack() as opened:
             opened.enter_context(occupy(path))
-            self._environment = opened.enter_context(closing(Environment(path, map_size)))
+            self._environment = Environment(path, map_size, replica=replica)
+            opened.callback(self._environment.close)
             self._cells = Cells(self._environment)
             self._open(opened)
             self._opened = opened.pop_all()

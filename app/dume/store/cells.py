@@ -5,7 +5,6 @@ its latest revision. Reads touch only `live`, so deleted cells cost them nothing
 `live`, for each tenant and entity.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import starmap
 from typing import TypeAlias
@@ -30,20 +29,31 @@ _HEAD = b"head"
 _SWEPT = b"swept"  # the feed holds no tombstone before this key
 _SWEEP_ROWS = 50_000  # in one commit
 _TENANT_BYTES = 8
-_ENTITY = slice(KEY_OFFSET, KEY_OFFSET + 16)
+_THROUGH_ENTITY = slice(KEY_OFFSET + 16)
 
 
-class Growth(Counter[bytes]):
+class Growth:
     """By how many bytes each tenant and entity has grown."""
 
+    __slots__ = ("_by_start",)
+
+    def __init__(self) -> None:
+        self._by_start: dict[bytes, int] = {}
+
     def count(self, address: bytes, before: bytes | None, after: bytes | None) -> None:
-        grown = (len(address) + len(after) if after else 0) - (
-            len(address) + len(before) if before else 0
-        )
-        tenant = address[:_TENANT_BYTES]
-        self[tenant] += grown
-        if address[_TENANT_BYTES] not in TENANT_SPACES and (entity := address[_ENTITY]):
-            self[tenant + entity] += grown
+        size = len(address)
+        if grown := (size + len(after) if after else 0) - (size + len(before) if before else 0):
+            start = address[_THROUGH_ENTITY]
+            self._by_start[start] = self._by_start.get(start, 0) + grown
+
+    def by_owner(self) -> dict[bytes, int]:
+        owners: dict[bytes, int] = {}
+        for start, grown in self._by_start.items():
+            tenant, entity = start[:_TENANT_BYTES], start[KEY_OFFSET:]
+            owners[tenant] = owners.get(tenant, 0) + grown
+            if entity and start[_TENANT_BYTES] not in TENANT_SPACES:
+                owners[tenant + entity] = owners.get(tenant + entity, 0) + grown
+        return owners
 
 
 class Cells:
@@ -77,7 +87,7 @@ class Cells:
             found = cursor.set_range(tenant + b"\xff")  # which is no space's number
 
     def grow(self, txn: Transaction, growth: Growth) -> None:
-        for owner, grown in growth.items():
+        for owner, grown in growth.by_owner().items():
             if (size := self.used(txn, owner) + grown) > 0:
                 txn.put(owner, size.to_bytes(8), db=self.usage)
             else:

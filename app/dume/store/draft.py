@@ -83,11 +83,11 @@ class CellDraft:
         for address, before in self._before.items():
             if address[KEY_OFFSET - 1] != Space.ONCE:
                 growth.count(address, before, self._txn.get(address, None, self._cells.live))
-        used = self._cells.used(self._txn, owner)
-        if growth[owner] > 0 and used + growth[owner] > quota.max_bytes:
+        used, grown = self._cells.used(self._txn, owner), growth.by_owner().get(owner, 0)
+        if grown > 0 and used + grown > quota.max_bytes:
             raise LimitError(
                 f"This API key may store {quota.max_bytes:,} bytes. {used:,} are in use, and this "
-                f"write needs {growth[owner]:,} more. Forget something, or have the limit raised.",
+                f"write needs {grown:,} more. Forget something, or have the limit raised.",
                 code="storage_limit_exceeded",
                 retry_after=_FULL_FOR_SECONDS,
             )

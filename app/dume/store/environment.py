@@ -50,13 +50,14 @@ def sync_directory(path: Path) -> None:
                 os.close(descriptor)
 
 
-def open_lmdb(path: Path, map_size: int, *, sync: bool) -> lmdb.Environment:
+def open_lmdb(path: Path, map_size: int, *, sync: bool, metasync: bool = True) -> lmdb.Environment:
     while True:
         try:
             return lmdb.open(
                 str(path),
                 map_size=map_size,
                 sync=sync,
+                metasync=metasync,
                 mode=0o700,
                 max_readers=MAX_READERS,
                 max_dbs=MAX_TABLES,
@@ -68,11 +69,12 @@ def open_lmdb(path: Path, map_size: int, *, sync: bool) -> lmdb.Environment:
 
 
 class Environment:
-    def __init__(self, path: Path, map_size: int) -> None:
+    def __init__(self, path: Path, map_size: int, *, replica: bool = False) -> None:
+        """A `replica` syncs once a commit, not twice. A power cut may cost it the last one."""
         self.path = path
         try:
             make_private_directory(path)
-            self.lmdb = open_lmdb(path, map_size, sync=True)
+            self.lmdb = open_lmdb(path, map_size, sync=True, metasync=not replica)
         except (lmdb.Error, OSError) as error:
             raise self.explain(error) from error
         self.begin = self.lmdb.begin

@@ -1,5 +1,6 @@
 """The process's one writer thread. Whatever queued up during a commit shares the next one."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from dume.store.contract import Actor, Draft, Receipt
 T = TypeVar("T")
 
 MAX_BATCH = 256  # bounds how long other processes wait for the write lock
+_LONGEST_LINGER = 0.005
 
 
 class Write(NamedTuple):
@@ -59,25 +61,36 @@ class BatchingWriter:
 
     def _run(self) -> None:
         while batch := self._next_batch():
-            self._settle(batch)
-            batch.clear()  # or an idle thread would keep the last writes' data alive
+            began = time.monotonic()
+            outcomes = self._outcomes(batch)
+            expected = min(len(self._queue) + len(batch), MAX_BATCH) if len(batch) > 1 else 0
+            _announce(batch, outcomes)
+            del batch[:], outcomes  # or an idle thread would keep the last writes' data alive
+            self._linger(expected, min((time.monotonic() - began) / 4, _LONGEST_LINGER))
 
     def _next_batch(self) -> list[Write]:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._closed)
             return [self._queue.popleft() for _ in range(min(len(self._queue), MAX_BATCH))]
 
-    def _settle(self, batch: Sequence[Write]) -> None:
+    def _linger(self, expected: int, seconds: float) -> None:
+        """Writers that were just answered often write again. Two half batches cost two syncs."""
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._queue) >= expected or self._closed, seconds)
+
+    def _outcomes(self, batch: Sequence[Write]) -> Sequence[Outcome]:
         try:
-            outcomes = self._commit(batch)
+            return self._commit(batch)
         except Exception as error:  # noqa: BLE001 - the thread must outlive any one batch
             if isinstance(error, StoreFullError) and len(batch) > 1:
-                for write in batch:  # a small write may still fit where a large one did not
-                    self._settle([write])
-                return
-            outcomes = [error] * len(batch)
-        for write, outcome in zip(batch, outcomes, strict=True):
-            if isinstance(outcome, BaseException):
-                write.future.set_exception(outcome)
-            else:
-                write.future.set_result(outcome)
+                # A small write may still fit where a large one did not.
+                return [outcome for write in batch for outcome in self._outcomes([write])]
+            return [error] * len(batch)
+
+
+def _announce(batch: Sequence[Write], outcomes: Sequence[Outcome]) -> None:
+    for write, outcome in zip(batch, outcomes, strict=True):
+        if isinstance(outcome, BaseException):
+            write.future.set_exception(outcome)
+        else:
+            write.future.set_result(outcome)

@@ -41,7 +41,7 @@ class PostgresStore(BaseStore):
     ) -> None:
         self._address = Address(url, timeout)
         self._probe: Probe | None = None
-        super().__init__(path, map_size)
+        super().__init__(path, map_size, replica=True)
 
     @property
     def ready(self) -> bool:
