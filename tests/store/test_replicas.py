@@ -147,6 +147,50 @@ def test_a_database_restored_under_running_nodes(node, postgres, url):
     assert b.catch_up() and contents(a) == contents(b) == {b"k": b"1", b"after": b"1"}
 
 
+def test_a_replica_waits_out_a_restore_that_loads_the_head_first(node, postgres, url, tmp_path):
+    a, dump, schema = node("a"), tmp_path / "dump", url.rpartition("%3D")[2]
+    put(a, {b"k": b"1"})
+    subprocess.run(
+        [postgres.programs / "pg_dump", "-Fc", "-n", schema, "-f", dump, url], check=True
+    )
+    put(a, {b"k": b"2"})
+
+    def restore(*options):
+        subprocess.run([postgres.programs / "pg_restore", "-d", url, *options, dump], check=True)
+
+    def refusal():
+        assert not a.catch_up() and contents(a) == {b"k": b"2"}
+        return str(a.write(increment, by=ALICE).exception())
+
+    postgres.run(f"DROP SCHEMA {schema} CASCADE")
+    assert "may be the last copy" in refusal()
+    restore("--section=pre-data")
+    restore("--data-only", "-t", "dume_head")
+    with pytest.raises(DatabaseError, match="restore finish"):
+        node("new").catch_up()
+    wait_until(lambda: "restore finish" in refusal())
+    restore("--data-only", "-t", "dume_cells", "-t", "dume_commits")
+    restore("--section=post-data")
+    wait_until(a.catch_up)
+    assert contents(a) == {b"k": b"1"}
+
+
+def test_closing_a_new_node_does_not_wait_for_its_copy(node, postgres, url):
+    put(node("a"), {b"k": b"1"})
+    many = "SELECT int8send(n) || '\\x01', 1, '' FROM generate_series(1::bigint, 40000) n"
+    postgres.run(f"INSERT INTO dume_cells {many}", url)
+    with closing(node("new")) as new:
+        pass
+    assert not new.ready
+
+
+def test_a_missing_privilege_is_not_called_an_outage(node, postgres, url):
+    role = url.rpartition("%3D")[2]
+    postgres.run(f"CREATE ROLE {role} LOGIN; GRANT USAGE ON SCHEMA {role} TO {role}")
+    with pytest.raises(DatabaseError, match="CREATE on its schema"):
+        node("a", url.replace("dume@", f"{role}@")).catch_up()
+
+
 def test_a_node_that_missed_swept_tombstones_is_rebuilt(node, postgres, url):
     a, b = node("a"), node("b")
     put(b, {b"k": b"1", b"deleted": b"1"})

@@ -36,8 +36,25 @@ class SilenceError(psycopg.OperationalError):
 class UnreachableError(DatabaseError):
     """Its message is for clients. The cause names hosts and roles, and is for the log."""
 
-    def __init__(self, message: str = "The database cannot be reached. Try again.") -> None:
-        super().__init__(message)
+    def __init__(self) -> None:
+        super().__init__(
+            "The database cannot be reached. Try again; if this lasts, check DUME_DATABASE_URL "
+            "against the cause in Dume's log."
+        )
+
+
+def _explain(error: psycopg.Error) -> DatabaseError:
+    """Waiting cures none of the refusals, so they must not pass for an outage."""
+    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        return DatabaseError(
+            "The role in DUME_DATABASE_URL lacks a privilege. It needs CREATE on its schema, "
+            "and to read and write the dume_* tables."
+        )
+    if isinstance(error, psycopg.OperationalError) and not isinstance(
+        error, psycopg.errors.DiskFull | psycopg.errors.OutOfMemory
+    ):
+        return UnreachableError()
+    return DatabaseError("The database refused a statement. Dume's log says why.")
 
 
 class Connection(psycopg.Connection[tuple[Any, ...]]):
@@ -101,7 +118,7 @@ class Link:
                 return _run(work, self._connection)
             except psycopg.Error as error:
                 self.close()
-                raise UnreachableError from error
+                raise _explain(error) from error
 
     def close(self) -> None:
         if self._connection:

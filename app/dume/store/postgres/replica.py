@@ -1,12 +1,13 @@
 """Brings the local cells up to the database's, each time from one snapshot in one transaction."""
 
 import logging
+from collections.abc import Iterator
 from functools import partial
 
 import psycopg
 
-from dume.core.errors import DatabaseError
-from dume.store.cells import Cells
+from dume.core.errors import DatabaseError, StoreError
+from dume.store.cells import Cells, Row
 from dume.store.copying import copy_rows, replace_cells
 from dume.store.environment import Lease, Transaction
 from dume.store.position import Position, read_position, write_position
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 class Replica:
     def __init__(self, cells: Cells) -> None:
         self._cells, self._transact = cells, cells.environment.transact
-        self.rebuilding = False
+        self.rebuilding = self._abandoned = False
 
     @property
     def position(self) -> Position:
@@ -37,6 +38,10 @@ class Replica:
             finally:
                 self.rebuilding = False
 
+    def abandon(self) -> None:
+        """Ends a pull that is under way, or closing a new node would wait for its whole copy."""
+        self._abandoned = True
+
     def settle(self, txn: Transaction, position: Position) -> None:
         write_position(self._cells, txn, position)
         self._cells.sweep(txn)
@@ -45,22 +50,30 @@ class Replica:
     def check(self, own: Position, head: Position) -> None:
         """Following another database would erase what may be the last copy of this one."""
         if own.revision and own.database != head.database:
-            raise self._foreign()
+            raise DatabaseError(
+                "This node's home holds data that did not come from the database at "
+                "DUME_DATABASE_URL. Correct the URL, move the data in with `dume migrate`, or "
+                "give this node a new home to follow that database.",
+                code="wrong_database",
+            )
 
-    def _foreign(self) -> DatabaseError:
-        return DatabaseError(
-            "This node's home holds data that did not come from the database at "
-            "DUME_DATABASE_URL. Correct the URL, move the data in with `dume migrate`, or delete "
-            "the home's store folder to follow that database.",
-            code="wrong_database",
-        )
+    def _until_abandoned(self, rows: Iterator[Row]) -> Iterator[Row]:
+        for row in rows:
+            if self._abandoned:
+                raise StoreError("The store is closed.")
+            yield row
 
     def _head(self, connection: Connection) -> Position:
         try:
             return tables.read_head(connection)
         except psycopg.errors.UndefinedTable:
             if self.position.revision:  # it may be about to be restored, which needs it empty
-                raise self._foreign() from None
+                raise DatabaseError(
+                    "The database at DUME_DATABASE_URL has no Dume tables. Keep this node's home, "
+                    "which may be the last copy. Correct the URL, restore the database, or refill "
+                    "it with `dume migrate`.",
+                    code="wrong_database",
+                ) from None
         tables.create(connection)
         return tables.read_head(connection)
 
@@ -69,7 +82,7 @@ class Replica:
         own = read_position(self._cells, txn)
         with tables.changes_after(connection, own) as (head, follows, rows):
             self.check(own, head)
-            copy_rows(self._cells, txn, rows)
+            copy_rows(self._cells, txn, self._until_abandoned(rows))
         if follows and head != own:
             self.settle(txn, head)
         return follows
@@ -91,5 +104,5 @@ class Replica:
             self.check(stale, head)
             if head.revision <= stale.revision:
                 return
-            replace_cells(self._cells, txn, rows, head.revision)
+            replace_cells(self._cells, txn, self._until_abandoned(rows), head.revision)
         self.settle(txn, head)

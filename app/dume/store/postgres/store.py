@@ -130,7 +130,8 @@ class PostgresStore(BaseStore):
                 raise
             applied = False
         if not applied:
-            connection.rollback()
+            with suppress(psycopg.Error):  # or the link would make the write a second time
+                connection.rollback()
             self._watch.ask().result()  # the write is durable, and its author must read it
         return results
 

@@ -58,7 +58,8 @@ WHERE application_name = %s AND wait_event_type = 'Client'
     )
 """
 
-# Each is one statement, so that the head and the cells come from one snapshot.
+# Each is one statement, so that the head and the cells come from one snapshot. `pg_restore` may
+# load the head before the cells, but makes their key only after them: until then there is no row.
 _CHANGES = """
 SELECT format, database, head.revision, commit, follows, address, cell.revision, value
 FROM dume_head head,
@@ -71,6 +72,7 @@ FROM dume_head head,
         SELECT * FROM dume_cells WHERE follows AND revision > %(revision)s
         ORDER BY revision LIMIT %(limit)s
     ) cell ON true
+WHERE (SELECT to_regclass('dume_cells_pkey')) IS NOT NULL
 """
 _EVERYTHING = """
 SELECT format, database, head.revision, commit, true, address, cell.revision, value
@@ -78,6 +80,7 @@ FROM dume_head head
     LEFT JOIN LATERAL (
         SELECT * FROM dume_cells WHERE head.alone AND value IS NOT NULL ORDER BY address OFFSET 0
     ) cell ON true
+WHERE (SELECT to_regclass('dume_cells_pkey')) IS NOT NULL
 """
 _UPSERT = """
 INSERT INTO dume_cells SELECT * FROM unnest(%b::bytea[], %b::bigint[], %b::bytea[])
@@ -170,8 +173,9 @@ def commit(connection: Connection, old: Position, new: Position) -> None:
     try:
         connection.execute(_COMMIT.format(revision=new.revision, **ids), prepare=False)
     except psycopg.Error as error:
-        if not connection.closed or isinstance(error, psycopg.errors.InternalError):
-            raise  # refused, or ended for idling, so certainly not committed
+        idled = isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout)
+        if idled or not connection.closed:
+            raise  # certainly not committed
         raise DatabaseError(
             "The database was lost during the commit, which may or may not have happened. "
             "A retry with the same Idempotency-Key is safe.",
@@ -199,7 +203,7 @@ def _reading(connection: Connection, query: str, values: dict[str, Any]) -> Iter
 
 def _position(row: tuple[Any, ...] | None) -> Position:
     if row is None:
-        raise DatabaseError("The database has no head row. Is it still being restored?")
+        raise DatabaseError("Dume's tables are incomplete. Let their restore finish, or repeat it.")
     if row[0] != FORMAT:
         raise DatabaseError(
             f"The database has format {row[0]}, and this version of Dume reads format {FORMAT}. "

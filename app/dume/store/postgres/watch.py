@@ -46,6 +46,7 @@ class Watch:
         with self._changed:
             self._closed = True
             self._changed.notify()
+        self._replica.abandon()
         self._thread.join()
         self._link.close()
 
@@ -80,7 +81,10 @@ class Watch:
         return None
 
     def _report(self, trouble: StoreError | None) -> None:
-        if trouble and (self.trouble is None or trouble.code != self.trouble.code):
+        """Each new cause is told: an outage may turn into a refused password."""
+        if self._closed:
+            return
+        if trouble and (self.trouble is None or cause_of(trouble) != cause_of(self.trouble)):
             log.error("The replica cannot follow the database: %s", cause_of(trouble))
         elif self.trouble and not trouble:
             log.warning("The replica follows the database again.")
