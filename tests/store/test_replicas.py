@@ -163,7 +163,7 @@ def test_a_replica_waits_out_a_restore_that_loads_the_head_first(node, postgres,
         return str(a.write(increment, by=ALICE).exception())
 
     postgres.run(f"DROP SCHEMA {schema} CASCADE")
-    assert "may be the last copy" in refusal()
+    wait_until(lambda: "may be the last copy" in refusal())
     restore("--section=pre-data")
     restore("--data-only", "-t", "dume_head")
     with pytest.raises(DatabaseError, match="restore finish"):
