@@ -11,6 +11,7 @@ from pydantic import Field
 from dume.ops import table
 from dume.ops.operation import Call, Model, operation
 from dume.surfaces.cli import arguments, commands
+from dume.surfaces.cli.main import create_app
 from tests.support.cli import Cli
 
 HOSTILE = "[bold red]x[/nothing] \x1b]0;title\x07\x1b[2J\x9b31m\r\u202e :smile:"
@@ -233,6 +234,12 @@ def test_help_and_version(dume):
 def test_the_shell_completes(dume, line, offered):
     words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
     assert dume.process(_DUME_COMPLETE="complete_bash", **words).out.split() == [offered]
+
+
+@pytest.mark.parametrize("words", [["keys", "list"], ["decisions"], ["backup", "a.zip"]])
+def test_a_written_command_or_group_is_built_alone(words):
+    app = create_app(words)
+    assert len(app.registered_commands) + len(app.registered_groups) == 1
 
 
 def test_get_builds_one_command_and_imports_nothing_heavy(dume, monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer.models import CommandInfo, TyperInfo
 
 from dume.core.errors import DumeError
 from dume.settings import load_settings
@@ -45,7 +46,10 @@ def serve(
 def create_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """With at least the command that `arguments` name; with every command if they name none."""
     app = _written_commands()
-    if any(_names(arguments, name) for name in _names_in(app)):
+    written = [each for each in app.registered_commands if _names(arguments, _name_of(each))]
+    groups = [each for each in app.registered_groups if _names(arguments, _name_of(each))]
+    if written or groups:
+        app.registered_commands, app.registered_groups = written, groups
         return app
     from dume.ops.table import OPERATIONS
     from dume.surfaces.cli import commands
@@ -76,9 +80,8 @@ def _written_commands() -> typer.Typer:
     return app
 
 
-def _names_in(app: typer.Typer) -> list[str]:
-    commands = app.registered_commands
-    return [each.name or getattr(each.callback, "__name__", "") for each in commands]
+def _name_of(command: CommandInfo | TyperInfo) -> str:
+    return command.name or getattr(command.callback, "__name__", "")
 
 
 def _names(arguments: Sequence[str], command: str) -> bool:
