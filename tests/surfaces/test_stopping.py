@@ -1,5 +1,6 @@
 """A server that is told to stop, and one that loses a worker."""
 
+import asyncio
 import json
 import os
 import signal
@@ -7,9 +8,12 @@ import socket
 from contextlib import ExitStack, closing
 
 import httpx
+import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from dume.settings import load_settings
+from dume.surfaces.app import App
 from dume.surfaces.daemon import find_server
 from tests.support import chat
 from tests.support.cli import Cli
@@ -86,9 +90,22 @@ def scrape(gateway):
     return {(each.name, *each.labels.values()): each.value for f in families for each in f.samples}
 
 
-def chatting_workers(gateway):
+def workers(gateway, **wanted):
     lines = map(json.loads, gateway.logs.split("\n")[:-1])
-    return {line["pid"] for line in lines if line.get("route") == chat.PATH}
+    return {line["pid"] for line in lines if wanted.items() <= line.items()}
+
+
+def check_workers_share_one_rate(gateway):
+    key = Cli(gateway.home).json("keys", "create", "--requests-per-minute", "1")
+    headers, statuses = {"x-api-key": key["key"]}, []
+
+    def workers_after_a_request():
+        statuses.append(gateway.http.get("/v1/models", headers=headers).status_code)
+        return len(workers(gateway, key_id=key["id"]))
+
+    wait_until(lambda: workers_after_a_request() == 2, timeout=30)
+    assert statuses[0] == 200 and set(statuses[1:]) == {429}
+    Cli(gateway.home).ok("keys", "clear", "--yes")
 
 
 def test_two_workers_count_as_one_across_a_death_and_stop_as_one(new_gateway, upstream):
@@ -98,7 +115,7 @@ def test_two_workers_count_as_one_across_a_death_and_stop_as_one(new_gateway, up
 
     def workers_after_a_chat():
         sent.append(entity.chat("Hello").raise_for_status())
-        return len(chatting_workers(gateway))
+        return len(workers(gateway, route=chat.PATH))
 
     def chats():
         return scrape(gateway).get(("dume_requests_total", "chat", "200"))
@@ -110,7 +127,7 @@ def test_two_workers_count_as_one_across_a_death_and_stop_as_one(new_gateway, up
     revision = entity.mutate("DB", "sqlite").json()["event"]["revision"]
     gateway.http.get("/hush"), gateway.http.get("/mcp"), gateway.http.get("/v1/models/hush")
     wait_until(lambda: chats() == len(sent) and len(others()) == 4)
-    os.kill(min(chatting_workers(gateway)), getattr(signal, "SIGKILL", signal.SIGTERM))
+    os.kill(min(workers(gateway, route=chat.PATH)), getattr(signal, "SIGKILL", signal.SIGTERM))
     wait_until(lambda: workers_after_a_chat() == 3, timeout=30)
     wait_until(lambda: chats() == len(sent))
 
@@ -120,7 +137,29 @@ def test_two_workers_count_as_one_across_a_death_and_stop_as_one(new_gateway, up
     )
     gauges = [metrics[f"dume_store_{name}",] for name in ("reachable", "ready", "revision")]
     assert gauges == [1, 1, revision] and "hush" not in str(metrics)
+    check_workers_share_one_rate(gateway)
     stop_in_mid_stream(gateway, upstream)
+
+
+def test_a_node_that_is_still_copying_says_so_at_once(tmp_path, postgres, upstream):
+    async def scrape_in_process(app):
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            return (await asyncio.wait_for(http.get("/metrics"), 10)).text
+
+    url = postgres.new_schema()
+    Cli(tmp_path / "first", DUME_DATABASE_URL=url).ok("set", "db", "postgres")
+    settings = load_settings(
+        home=tmp_path / "new", database_url=url, database_timeout=30, upstream_base_url=upstream.url
+    )
+    with psycopg.connect(url, client_encoding="utf8") as holder:
+        tables = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
+        names = ", ".join(name for (name,) in holder.execute(tables))
+        holder.execute(f"LOCK {names}")  # so that the copy takes as long as a large one
+        with (app := App(settings))._runtime:
+            text = asyncio.run(scrape_in_process(app))
+            holder.rollback()
+    assert "dume_store_reachable 1" in text and "dume_store_ready 0" in text
 
 
 def test_a_node_that_never_reached_its_database_says_so_and_stops(new_gateway):
@@ -130,7 +169,9 @@ def test_a_node_that_never_reached_its_database_says_so_and_stops(new_gateway):
         gateway = new_gateway(env=JSON_LOGS | {"DUME_DATABASE_URL": url}).launch()
         wait_until(lambda: not refuses_connections(gateway), timeout=60)
         assert gateway.http.head("/ready").status_code == 503
-        metrics = scrape(gateway)
-        assert [metrics[f"dume_store_{name}",] for name in ("reachable", "ready")] == [0, 0]
+        only_health = {("dume_store_reachable",): 0, ("dume_store_ready",): 0}
+        assert scrape(gateway) == only_health
+        gateway.http.headers["authorization"] = "Bearer dume-sk-that-only-the-database-knows"
+        assert scrape(gateway) == only_health
         gateway.stop()
     assert all(map(json.loads, gateway.logs.splitlines()))

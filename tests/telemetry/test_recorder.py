@@ -14,7 +14,7 @@ from dume.telemetry.turns import list_turns
 from tests.support.gateway import wait_until
 
 DAY = 86_400
-HEALTHY = SimpleNamespace(catch_up=lambda: True, ready=True, head=lambda: 7)
+HEALTHY = SimpleNamespace(ready=True, head=lambda: 7)
 
 
 @pytest.fixture
@@ -33,23 +33,20 @@ def inputs(recorder, scope=b"a"):
     return [record.tokens_in for _, record in found]
 
 
-def sample(recorder, name, store=HEALTHY, **labels):
-    families = text_string_to_metric_families(exposition(recorder, store).decode())
+def sample(recorder, name, store=HEALTHY, reachable=True, **labels):
+    families = text_string_to_metric_families(exposition(recorder, store, reachable).decode())
     samples = (each for family in families for each in family.samples)
     return sum(e.value for e in samples if e.name == name and labels.items() <= e.labels.items())
 
 
 def test_the_stores_gauges_outlast_its_authority(new_recorder):
-    def empty():
-        raise StoreError("There is nothing to read from.")
-
     recorder, names = new_recorder(), ("reachable", "ready", "revision")
-    for store, expected in [
-        (HEALTHY, [1, 1, 7]),
-        (SimpleNamespace(catch_up=lambda: False, ready=True, head=lambda: 7), [0, 1, 7]),
-        (SimpleNamespace(catch_up=empty, ready=False, head=lambda: 0), [0, 0, 0]),
+    for state, expected in [
+        ((HEALTHY, True), [1, 1, 7]),
+        ((HEALTHY, False), [0, 1, 7]),
+        ((SimpleNamespace(ready=False, head=lambda: 0), False), [0, 0, 0]),
     ]:
-        assert [sample(recorder, f"dume_store_{name}", store) for name in names] == expected
+        assert [sample(recorder, f"dume_store_{name}", *state) for name in names] == expected
 
 
 def test_only_the_newest_turns_are_kept_but_all_are_counted(new_recorder):

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dume.access.incoming import Incoming
-from dume.core.errors import DumeError
+from dume.core.errors import DumeError, StoreError
 from dume.gateway.downstream import Downstream, Headers
 from dume.gateway.exchange import converse
 from dume.gateway.metering import count_refusal
@@ -37,7 +37,7 @@ _DEGRADED = (b"x-dume-degraded", b"database-unreachable")
 class App:
     def __init__(self, settings: Settings) -> None:
         self._runtime = Runtime(settings, catch_up=False)
-        self._guard = Guard(self._runtime)
+        self._store, self._guard = self._runtime.store, Guard(self._runtime)
         self._services = Services(self._runtime)
         self._unwatched = () if settings.log_format == "json" else CHAT_PATHS
         self._rest = _Door("dume.surfaces.rest:create_rest", self._runtime)
@@ -68,6 +68,9 @@ class App:
             client.send = shared_with(origin, client.send)
             if scope.get("method") == "OPTIONS":
                 return await answer_preflight(headers, client)
+        if (scope.get("method"), scope["path"]) == ("GET", "/metrics") and not self._store.ready:
+            # No key can be checked yet, so this says little more than /ready does.
+            return await self._serve_metrics(client, totals=False)
         request = await self._admit(scope, headers, client)
         if scope["type"] == "websocket":
             return await self._rest(_inner(scope, request), client.receive, _signed(client))
@@ -82,7 +85,7 @@ class App:
         began = time.perf_counter()
         try:
             # Before the key is checked, which another node may just have made or revoked.
-            if self._waits_for_store(scope["path"]) and not await self._runtime.store.caught_up():
+            if scope["path"] not in _PROBES and not await self._store.caught_up():
                 client.headers.append(_DEGRADED)
             request = self._guard.admit(scope, headers)
             if scope["type"] == "http":
@@ -95,17 +98,13 @@ class App:
             raise
         return request
 
-    def _waits_for_store(self, path: str) -> bool:
-        """/metrics has to be able to say that the store is not ready."""
-        return self._runtime.store.ready if path == "/metrics" else path not in _PROBES
-
     async def _serve_own(self, scope: Scope, request: Incoming, client: Downstream) -> None:
         if request.method in ("GET", "HEAD") and request.path in _PROBES:
-            if request.path == "/ready" and not self._runtime.store.ready:
+            if request.path == "/ready" and not self._store.ready:
                 return await client.json(503, {"status": "catching_up"})
             return await client.json(200, {"status": _PROBES[request.path]})
         if request.method == "GET" and request.path == "/metrics":
-            return await client.whole(200, *await asyncio.to_thread(self._metrics))
+            return await self._serve_metrics(client, totals=True)
         if "json" in request.headers.get("content-type", "json"):
             check_depth(request.body)
         unread: list[Message] = [{"type": "http.request", "body": request.body}]
@@ -116,18 +115,25 @@ class App:
         door = self._mcp if request.path.rstrip("/") == "/mcp" else self._rest
         return await door(_inner(scope, request), receive, _signed(client))
 
-    def _metrics(self) -> tuple[Headers, bytes]:
+    async def _serve_metrics(self, client: Downstream, *, totals: bool) -> None:
+        try:
+            reachable = await self._store.caught_up()
+        except StoreError as error:
+            reachable = error.code == "not_ready"  # the replica is busy copying from it
+        await client.whole(200, *await asyncio.to_thread(self._metrics, reachable, totals))
+
+    def _metrics(self, reachable: bool, totals: bool) -> tuple[Headers, bytes]:
         from dume.telemetry.metrics import CONTENT_TYPE, exposition  # slow to import
 
-        text = exposition(self._runtime.telemetry, self._runtime.store)
+        text = exposition(self._runtime.telemetry if totals else None, self._store, reachable)
         return [(b"content-type", CONTENT_TYPE.encode())], text
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
         with (
             self._runtime,
-            Background(self._runtime.store, lambda: standard_jobs(self._runtime)),
-            Mirroring(self._runtime.settings.home, self._runtime.store),
+            Background(self._store, lambda: standard_jobs(self._runtime)),
+            Mirroring(self._runtime.settings.home, self._store),
         ):
             self._runtime.scratch.get(b"-")  # its first use checks the whole file
             _ = self._runtime.telemetry  # opened now, so that no chat waits for it

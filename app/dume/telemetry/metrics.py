@@ -7,7 +7,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metri
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from dume.core.errors import StoreError
 from dume.store.contract import Store
 from dume.telemetry.counters import BUCKETS, Count, read_counts, read_streams
 from dume.telemetry.recorder import Recorder
@@ -23,16 +22,18 @@ _COUNTERS = (
 )
 
 
-def exposition(recorder: Recorder, store: Store) -> bytes:
+def exposition(recorder: Recorder | None, store: Store, reachable: bool) -> bytes:
+    """Without a recorder, it tells nothing of the home's use."""
     registry = CollectorRegistry()
-    registry.register(_Home(recorder))
-    registry.register(_Store(store))
+    if recorder:
+        registry.register(_Home(recorder, store))
+    registry.register(_Health(reachable, store.ready))
     return generate_latest(registry)
 
 
 class _Home(Collector):
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: Recorder, store: Store) -> None:
+        self._recorder, self._store = recorder, store
 
     def collect(self) -> Iterator[Metric]:
         counts, streams = self._recorder.read(lambda db: (read_counts(db), read_streams(db)))
@@ -43,23 +44,18 @@ class _Home(Collector):
             yield family
         yield _durations(counts)
         yield GaugeMetricFamily("dume_streams_in_flight", "Open streamed chats.", streams)
+        head = self._store.head()
+        yield GaugeMetricFamily("dume_store_revision", "The newest revision on this node.", head)
 
 
-class _Store(Collector):
-    def __init__(self, store: Store) -> None:
-        self._store = store
+class _Health(Collector):
+    def __init__(self, reachable: bool, ready: bool) -> None:
+        self._reachable, self._ready = reachable, ready
 
     def collect(self) -> Iterator[Metric]:
-        store, gauge = self._store, GaugeMetricFamily
-        yield gauge("dume_store_reachable", "1 if the authority answers.", self._is_reachable())
-        yield gauge("dume_store_ready", "0 while a replica is being built.", store.ready)
-        yield gauge("dume_store_revision", "The newest revision on this node.", store.head())
-
-    def _is_reachable(self) -> bool:
-        try:
-            return self._store.catch_up()
-        except StoreError:
-            return False
+        gauge = GaugeMetricFamily
+        yield gauge("dume_store_reachable", "1 if the authority answers.", self._reachable)
+        yield gauge("dume_store_ready", "0 while a replica is being built.", self._ready)
 
 
 def _durations(counts: list[Count]) -> Metric:
