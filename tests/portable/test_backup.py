@@ -12,9 +12,10 @@ from dume.portable.backup_file import open_backup
 from dume.portable.restore import Restore
 from dume.store.contract import Actor, tenant_named
 from dume.store.spaces import Space
-from tests.portable.homes import Home
+from tests.portable.homes import DEFAULT, Home
 from tests.support import chat
 from tests.support.cli import Cli
+from tests.support.gateway import wait_until
 
 BY = Actor(tenant_named("default"), "cli")
 
@@ -111,6 +112,12 @@ def test_a_backup_replaces_a_file_only_when_forced_and_whole(home, file, tmp_pat
             write_backup(store, home.home, file)
     assert file.read_text() == "mine" and not list(tmp_path.glob(".*"))
     assert "holds no data" in home("backup", file, "--force").err and zipfile.is_zipfile(file)
+
+
+def test_an_emptied_home_does_not_replace_its_backup(home, sample, file):
+    shutil.copy(sample, file)
+    assert home.error("backup", file, "--force")["code"] == "home_empty"
+    assert file.read_bytes() == sample.read_bytes()
 
 
 def test_a_backup_beside_a_writer_is_one_snapshot(home, file):
@@ -253,8 +260,12 @@ def test_no_cut_or_changed_byte_is_misread(sample, file):
 
 
 def test_a_running_server_serves_the_restored_state(new_gateway, upstream, file):
-    gateway = new_gateway().start()
+    gateway = new_gateway()
     cli, entity = Cli(gateway.home), gateway.entity("default")
+    (stale := gateway.home / "assets/default" / DEFAULT.uuid).mkdir(parents=True)
+    (stale / "status_block.md").write_text("of a store that is gone")
+    gateway.start()
+    wait_until(lambda: not stale.exists())
 
     def recalled():
         found = entity.post("/api/recall", json={"query": "deploy"}).json()["results"]

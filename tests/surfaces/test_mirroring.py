@@ -88,20 +88,15 @@ def test_a_copy_that_failed_is_tried_again(home, node, step):
     assert step() and copies(node) == copies(home.home) != {}
 
 
-def test_a_server_catches_up_when_it_starts_and_then_follows(new_gateway, node):
-    gateway = new_gateway()
-    home = Home(gateway.home)
+def test_the_thread_catches_up_when_it_starts_and_then_follows(home, node):
     file_card(home, 1, "Secret", "--tenant", "Acme Inc")
     shutil.copytree(home.home / "assets", node / "assets")
     home.ok("forget-entity", "default", "--tenant", "Acme Inc")
     file_card(home, 2, "Missed")
     right = copies(home.home)
-    shutil.rmtree(home.home / "assets")
-    shutil.copytree(node / "assets", home.home / "assets")
-    gateway.start()
-    wait_until(lambda: not list(home.home.glob("assets/Acme*/*")) and copies(home.home) == right)
-    (page := home.home / "assets/default" / DEFAULT.uuid / "status_block.md").write_text("stale")
-    with home.store() as store:
+    with home.store() as store, Mirroring(node, store, pause=0.01):
+        wait_until(lambda: not list(node.glob("assets/Acme*/*")) and copies(node) == right)
+        (page := node / "assets/default" / DEFAULT.uuid / "status_block.md").write_text("stale")
         cells = [cell for cell in store.dump() if b"Missed" not in cell.value]
         store.load(lambda: cells, store.head())
-    wait_until(lambda: not page.parent.exists())
+        wait_until(lambda: not page.parent.exists())

@@ -141,7 +141,7 @@ def _tenant_folders(
     folders = {tenant_named(name): home / "assets" / safe_name(name) for name in names}
     others = set(home.glob("assets/*/")) - set(folders.values())
     if tenants is None and any("~" in folder.name for folder in others):
-        tenants = (cell.tenant for cell in store.dump())
+        tenants = store.tenants()
     by_suffix = {tenant[:4].hex(): tenant for tenant in set(tenants or ())}
     for folder in others:
         tenant = by_suffix.get(folder.name.partition("~")[2]) or tenant_named(folder.name)

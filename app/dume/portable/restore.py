@@ -27,7 +27,7 @@ _REDIRECTING = {"home", "database_url"}  # settings that would lead away from th
 
 def holds_data(store: Store) -> bool:
     """Keys do not count, since a restore keeps them."""
-    return any(cell.tenant != SYSTEM_TENANT for cell in store.dump())
+    return any(tenant != SYSTEM_TENANT for tenant in store.tenants())
 
 
 @dataclass

@@ -40,6 +40,7 @@ def backup(
         _check_target(target, force)
         with Runtime(settings) as runtime:
             is_current = runtime.store.catch_up()
+            _spare_earlier_backup(target, runtime)
             manifest = write_backup(runtime.store, settings.home, target.resolve())
     notes = [f"{name} was left out: it is no pack." for name in left_out(settings.home, manifest)]
     if not is_current:
@@ -126,6 +127,20 @@ def _check_target(target: Path, force: bool) -> None:
         raise InvalidError(f"{target} is not a file. Name one, such as dume-backup.zip.")
     if target.exists() and not force:
         raise ConflictError(f"{target} exists. Add --force to replace it.", code="file_exists")
+
+
+def _spare_earlier_backup(target: Path, runtime: Runtime) -> None:
+    """A nightly `--force` must not destroy the backup of a home that was lost that day."""
+    from zipfile import is_zipfile
+
+    from dume.portable.restore import holds_data
+
+    if is_zipfile(target) and not holds_data(runtime.store):
+        raise ConflictError(
+            f"The home {runtime.settings.home} holds no data, so {target} was kept. "
+            "Check DUME_HOME, or restore from that file. To replace it anyway, delete it first.",
+            code="home_empty",
+        )
 
 
 @contextmanager
