@@ -10,6 +10,7 @@ x-gateway: &gateway
   volumes: ["data:/data"]
   restart: unless-stopped
   stop_grace_period: 40s  # DUME_SHUTDOWN_SECONDS, and time to close the store
+  logging: &rotated {driver: local}  # Docker's default keeps every line for good
 
 x-upstream: &upstream
   DUME_UPSTREAM_BASE_URL: ${DUME_UPSTREAM_BASE_URL:-http://host.docker.internal:11434/v1}
@@ -89,6 +90,7 @@ services:
     volumes: ["./config/nginx.conf:/etc/nginx/nginx.conf:ro"]
     restart: unless-stopped
     stop_grace_period: 40s
+    logging: *rotated
     # nginx looks up the nodes' addresses once, so it restarts when they do.
     depends_on:
       dume-1: {condition: service_started, restart: true}

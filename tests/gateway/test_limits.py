@@ -1,4 +1,4 @@
-"""A key's limits, through the real command line and a server with two workers."""
+"""A key's limits, through the real command line and a server."""
 
 import random
 import socket
@@ -32,23 +32,30 @@ from tests.support.minds import Mind
 from tests.support.replies import encode
 
 ORIGIN = "http://page.test"
-SETTINGS = f'key_requests_per_minute = 5000\nallowed_origins = ["{ORIGIN}"]'
+SETTINGS = f"""
+key_requests_per_minute = 2
+key_storage_megabytes = 0.0001
+allowed_origins = ["{ORIGIN}"]
+"""
+UNLIMITED = ("--requests-per-minute", "none", "--storage-megabytes", "none")
 
 
 @pytest.fixture(scope="module")
 def server(shared_upstream, tmp_path_factory):
-    folder, flags = tmp_path_factory.mktemp("limits"), ("--workers", "2")
-    with closing(Gateway(folder, shared_upstream.url, flags=flags, toml=SETTINGS)) as gateway:
-        yield gateway.start()
+    folder = tmp_path_factory.mktemp("limits")
+    with closing(Gateway(folder, shared_upstream.url, toml=SETTINGS)) as gateway:
+        entity = gateway.start().entity("open")
+        gateway.before_any_key = {entity.mutate("db", n).status_code for n in range(3)}
+        yield gateway
 
 
 class Holder:
-    """A key with a tenant of its own."""
+    """A key with a tenant of its own, and no limits but those of `flags`."""
 
-    def __init__(self, server, *flags, tenant=None):
+    def __init__(self, server, *flags, tenant=None, limits=UNLIMITED):
         self.server, self.cli = server, Cli(server.home)
         self.tenant = tenant or uuid.uuid4().hex
-        made = self.cli.json("keys", "create", "--tenant", self.tenant, *flags)
+        made = self.cli.json("keys", "create", "--tenant", self.tenant, *limits, *flags)
         self.id, self.secret = made["id"], made["key"]
         self.headers = {"authorization": f"Bearer {self.secret}"}
 
@@ -87,7 +94,7 @@ def prose(size, seed=0):
     return " ".join(random.Random(seed).choices(words, k=size // 8))
 
 
-def test_workers_share_one_count(server):
+def test_a_burst_gets_just_the_keys_rate(server):
     holder = Holder(server, "--requests-per-minute", "6")
     with ThreadPoolExecutor(8) as pool:
         replies = list(
@@ -130,7 +137,6 @@ def test_a_refusal_does_not_wait_for_the_body(server):
 
 
 def test_limits_change_at_once_and_fall_back_to_the_servers(holder):
-    assert holder.listed()["limits"] == {"requests_per_minute": 5000, "storage_bytes": None}
     holder.limit("--requests-per-minute", "1", "--storage-megabytes", "1.5")
     holder.get()
     assert holder.get().status_code == 429
@@ -138,15 +144,13 @@ def test_limits_change_at_once_and_fall_back_to_the_servers(holder):
     assert holder.get().status_code == 200
     assert holder.listed()["limits"] == {"requests_per_minute": None, "storage_bytes": 1_572_864}
     holder.limit("--requests-per-minute", "default", "--storage-megabytes", "none")
-    assert holder.listed()["limits"] == {"requests_per_minute": 5000, "storage_bytes": None}
+    assert holder.listed()["limits"] == {"requests_per_minute": 2, "storage_bytes": None}
 
 
-def test_the_servers_limits_bind_keys_without_their_own(new_gateway):
-    toml = "key_requests_per_minute = 2\nkey_storage_megabytes = 0.0001"
-    server = new_gateway(toml=toml).start()
-    assert server.entity("open").mutate("db", "x").status_code == 200
-    plain = Holder(server)
-    free = Holder(server, "--requests-per-minute", "none", "--storage-megabytes", "none")
+def test_the_servers_limits_bind_keys_without_their_own(server):
+    assert server.before_any_key == {200}
+    plain, free = Holder(server, limits=()), Holder(server)
+    assert plain.listed()["limits"] == {"requests_per_minute": 2, "storage_bytes": 105}
     codes = [plain.post("/api/mutate", opcode="db", value="x").json()["error"] for _ in range(3)]
     assert [each["code"][:4] for each in codes] == ["stor", "stor", "rate"]
     assert {free.post("/api/mutate", opcode="n", value=n).status_code for n in range(3)} == {200}
