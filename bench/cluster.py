@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import multiprocessing
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -21,7 +22,8 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from bench.gateway import check_every_request_had_memory, mock_upstream, seed_registers
+from bench.gateway import check_every_request_had_memory, check_the_prompt, mock_upstream
+from bench.homes import build_home
 from bench.loadkit import proc, proxies, rig
 from bench.loadkit.client import connect, fetch, get, post
 from bench.loadkit.load import PORT, Target, measure
@@ -29,6 +31,7 @@ from bench.loadkit.workloads import SMALL, WORKLOADS
 from bench.postgres import Postgres, find_programs
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
+from dume.ops.upkeep import migrate
 from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.settings import load_settings
@@ -37,6 +40,7 @@ from dume.store.spaces import Space
 
 WRITERS = 32
 BUDGET = 350
+DUME = proxies.dume(Path())
 REQUEST_WORKLOADS = ("small-c1", "small-c32", "agent-c32")
 
 Figures = dict[str, float]
@@ -44,10 +48,15 @@ Decide = Callable[[Entity, int, Draft], None]
 
 
 @contextmanager
-def gateway(core: int, url: str | None) -> Iterator[Target]:
-    env = {"DUME_DATABASE_URL": url} if url else {}
-    with rig.running(proxies.dume(Path()).command, core, env) as process:
-        yield Target(process.pid, ())
+def gateway(core: int, home: Path, url: str | None) -> Iterator[Target]:
+    """On a copy of the home, which is first moved into the database if there is one."""
+    with TemporaryDirectory() as copy:
+        shutil.copytree(home, copy, dirs_exist_ok=True)
+        if url:
+            migrate(load_settings(home=copy, database_url=url))
+        dume = DUME.at(Path(copy), DUME_DATABASE_URL=url or "")
+        with rig.running(dume.command, core, dume.env) as process:
+            yield Target(process.pid, dume.headers)
 
 
 async def until_answered(request: bytes) -> float:
@@ -65,7 +74,7 @@ async def until_answered(request: bytes) -> float:
 async def request_costs(target: Target, database: Postgres, seconds: float) -> Figures:
     """Milliseconds of CPU for a request, in the gateway and in the database."""
     await until_answered(get("/ready"))
-    await seed_registers()
+    await check_the_prompt(target.headers)
     await measure(replace(SMALL, concurrency=4), target, 0.5)
     figures = {}
     for name in REQUEST_WORKLOADS:
@@ -87,7 +96,8 @@ async def http_writes(seconds: float) -> float:
             if time.perf_counter() > deadline:
                 break
             body = {"entity_id": f"writer-{number}", "opcode": f"KEY_{done % 20}", "value": done}
-            if (reply := await client.request(post("/api/mutate", body))).status != 200:
+            reply = await client.request(post("/api/mutate", body, DUME.headers))
+            if reply.status != 200:
                 raise RuntimeError(f"a write was refused: {reply.body!r}")
         client.transport.close()
         return done
@@ -96,7 +106,7 @@ async def http_writes(seconds: float) -> float:
 
 
 async def recovery(database: Postgres) -> Figures:
-    write = post("/api/mutate", {"opcode": "AFTER", "value": 1})
+    write = post("/api/mutate", {"opcode": "AFTER", "value": 1}, DUME.headers)
     database.crash()
     refusal = await fetch(PORT, write)
     if refusal.status != 503:
@@ -153,11 +163,13 @@ def store_writes(write: Decide, database: Postgres, nodes: int, seconds: float) 
     return {"writes": writes / seconds, "commits": commits / seconds}
 
 
-async def one_round(database: Postgres, core: int, seconds: float) -> dict[str, Figures]:
-    with gateway(core, None) as target:
+async def one_round(
+    database: Postgres, home: Path, core: int, seconds: float
+) -> dict[str, Figures]:
+    with gateway(core, home, None) as target:
         alone = await request_costs(target, database, seconds)
         alone["http"] = await http_writes(seconds)
-    with gateway(core, database.new_schema()) as target:
+    with gateway(core, home, database.new_schema()) as target:
         node = await request_costs(target, database, seconds)
         node["http"] = await http_writes(seconds)
         node |= await recovery(database)
@@ -167,9 +179,10 @@ async def one_round(database: Postgres, core: int, seconds: float) -> dict[str, 
 async def measure_requests(
     programs: Path, cores: tuple[int, int], rounds: int, seconds: float
 ) -> None:
-    with Postgres(programs) as database:
+    with Postgres(programs) as database, TemporaryDirectory() as scratch:
+        build_home(home := Path(scratch, "home"), scale=1)
         async with mock_upstream(cores[0]):
-            runs = [await one_round(database, cores[1], seconds) for _ in range(rounds)]
+            runs = [await one_round(database, home, cores[1], seconds) for _ in range(rounds)]
 
     def middle(side: str, name: str) -> float:
         return median(run[side][name] for run in runs)

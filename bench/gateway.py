@@ -1,4 +1,7 @@
-"""Dume, holding 20 registers, beside other proxies: `python -m bench.gateway` (Linux, as root).
+"""Dume, on its defaults, beside other proxies: `python -m bench.gateway` (Linux, as root).
+
+Dume's home has 10,000 entities and 100,000 registers, times --scale. Each request carries an API
+key and a new question, and goes to one of 500 entities with 20 registers, two rules and a handoff.
 
 Every round starts each proxy afresh on one core; the load and a mock upstream share another.
 Nothing in the run can reach more than loopback. The tables give medians over the rounds.
@@ -9,21 +12,22 @@ with reads/req and p99. RSS is the peak during a workload, with what earlier one
 
 import argparse
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvloop
 
+from bench.homes import REGISTERS, build_home
 from bench.loadkit import rig, upstream
-from bench.loadkit.client import fetch, get, post
+from bench.loadkit.client import fetch, get
 from bench.loadkit.load import PORT, Result, Target, hang_up, measure
 from bench.loadkit.proxies import PROXIES, Proxy
 from bench.loadkit.report import Round, report
 from bench.loadkit.workloads import BURST, HANG_UPS, SMALL, WORKLOADS, build_request
 
-REGISTERS = {f"SETTING_{number:02}": f"choice-{number:02}" for number in range(1, 21)}
 SHOWN = [f"{key}={value}" for key, value in REGISTERS.items()]
 DEFAULT_WORKLOADS = ["small-c32", "agent-c32", "cancel", "slow-c1000"]
 
@@ -42,7 +46,7 @@ class Bench:
             outcome = Round(await rig.wait_until_serving(process, PORT, chat))
             target = Target(process.pid, proxy.headers)
             if proxy.name == "dume":
-                await seed_registers()
+                await check_the_prompt(proxy.headers)
             for shape in (SMALL, BURST):
                 await measure(replace(shape, concurrency=4), target, proxy.warm_up_s)
             with self.profiler(proxy, process.pid):
@@ -67,14 +71,11 @@ class Bench:
         return nullcontext()
 
 
-async def seed_registers() -> None:
-    reply = await fetch(PORT, post("/v1/dume/state/batch", {"registers": REGISTERS}))
-    if reply.status != 200:
-        raise RuntimeError(f"Dume refused the registers: {reply.status} {reply.body!r}")
-    await fetch(PORT, build_request(SMALL, ()))
+async def check_the_prompt(headers: Sequence[str]) -> None:
+    await fetch(PORT, build_request(SMALL, headers))
     prompt = (await fetch(upstream.PORT, get("/last"))).body.decode()
-    if missing := [register for register in SHOWN if register not in prompt]:
-        raise RuntimeError(f"these registers did not reach the upstream: {missing}")
+    if missing := [each for each in (*SHOWN, "DUME_RULES", "DUME_HANDOFF") if each not in prompt]:
+        raise RuntimeError(f"these did not reach the upstream: {missing}")
 
 
 def check_every_request_had_memory(result: Result) -> None:
@@ -109,6 +110,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=2, help="a workload starts no request after this")
     add("--peers", type=Path, default=Path.home() / ".cache/dume-peers", help="the peers' folder")
+    add("--scale", type=int, default=1, help="10 gives 100,000 entities and a million registers")
+    add("--homes", type=Path, help="a folder in which to keep Dume's home for the next run")
     add("--profile", type=Path, help="py-spy record of Dume's last round: .svg, .json or text")
     options = cli.parse_args()
     if options.rounds < 1 or options.seconds <= 0:
@@ -131,7 +134,12 @@ def main() -> None:
     py_spy = rig.find_py_spy(options.peers) if options.profile else None
     load_core, proxy_core = rig.isolate()
     bench = Bench(options.workloads, options.seconds, proxy_core, py_spy, options.profile)
-    print(uvloop.run(compare(bench, proxies, options.rounds, load_core)))
+    with TemporaryDirectory() as scratch:
+        home = Path(options.homes or scratch, f"scale-{options.scale}").resolve()
+        if "dume" in options.proxies:
+            build_home(home, options.scale)
+        proxies = [each.at(home) if each.name == "dume" else each for each in proxies]
+        print(uvloop.run(compare(bench, proxies, options.rounds, load_core)))
 
 
 if __name__ == "__main__":

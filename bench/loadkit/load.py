@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from bench.loadkit import proc, upstream
 from bench.loadkit.client import Reply, connect, fetch, get
-from bench.loadkit.workloads import Workload, build_request
+from bench.loadkit.workloads import Workload, build_request, varied_requests
 
 PORT = 8000
 GRACE_S = 15  # after the last request may start, open ones get this long
@@ -63,7 +63,7 @@ class Load:
 
     def __init__(self, workload: Workload, target: Target, seconds: float) -> None:
         self.workload, self.result = workload, Result()
-        self.request = build_request(workload, target.headers)
+        self.requests = varied_requests(workload, target.headers)
         # A short run must still outlast the ramp, or some users would never send.
         self.last_start = time.perf_counter() + max(seconds, workload.ramp_s * 2)
 
@@ -81,10 +81,10 @@ class Load:
         self.result.sent += 1
         client = await connect(PORT)
         try:
-            self.result.count(await client.request(self.request), self.workload)
+            self.result.count(await client.request(next(self.requests)), self.workload)
             while self.wants_more() and not client.transport.is_closing():
                 self.result.sent += 1
-                self.result.count(await client.request(self.request), self.workload)
+                self.result.count(await client.request(next(self.requests)), self.workload)
         finally:
             client.transport.close()
 

@@ -3,9 +3,10 @@
 import os
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bench.homes import KEY
 from bench.loadkit import upstream
 from bench.loadkit.load import PORT
 
@@ -25,6 +26,9 @@ class Proxy:
     headers: tuple[str, ...] = ()
     warm_up_s: float = 0.3
 
+    def at(self, home: Path, **env: str) -> "Proxy":
+        return replace(self, env={**self.env, "DUME_HOME": str(home), **env})
+
     @property
     def installed(self) -> bool:
         files = [part for part in self.command if isinstance(part, Path)]
@@ -33,7 +37,7 @@ class Proxy:
 
 def dume(peers: Path) -> Proxy:
     command = [sys.executable, "-m", "dume", "serve", *LISTEN, "--upstream", UPSTREAM_URL]
-    return Proxy("dume", [*command], install="scripts/install")
+    return Proxy("dume", [*command], "scripts/install", headers=(f"authorization: Bearer {KEY}",))
 
 
 def nginx(peers: Path) -> Proxy:

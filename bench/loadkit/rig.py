@@ -36,7 +36,7 @@ def isolate() -> tuple[int, int]:
 
 @contextmanager
 def running(
-    command: Sequence[str | Path], core: int, env: Mapping[str, str]
+    command: Sequence[str | Path], core: int | str, env: Mapping[str, str]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Run a server in an empty home, free of the user's settings; show its log on a failure."""
     with TemporaryDirectory() as home, Path(home, "log").open("w+", errors="replace") as log:

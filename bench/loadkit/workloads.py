@@ -1,9 +1,13 @@
 """The shapes of traffic that a proxy is measured under."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bench.homes import CHATTING, LIBRARY, entity_name, sentences
 from bench.loadkit.client import post
+
+_ENTITY, _QUESTION = entity_name(0), "?" * 48
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Workload:
     hold_ms: int = 0
     max_requests: int = 100_000
     ramp_s: float = 0  # spread the first requests over this long
+    recalls: bool = False  # its entity has memories and documents, which each request searches
 
 
 SMALL, BURST = Workload(1, False, 20), Workload(200, True, 200)
@@ -23,9 +28,12 @@ WORKLOADS = {
     "small-c1": SMALL,
     "small-c32": replace(SMALL, concurrency=32),
     "burst-c1": BURST,
+    "burst-c4": replace(BURST, concurrency=4),
     "burst-c32": replace(BURST, concurrency=32),
     "agent-c1": replace(BURST, delay_ms=2),
     "agent-c32": replace(BURST, concurrency=32, delay_ms=10, ramp_s=1),
+    "large-c4": replace(BURST, kb=2000, concurrency=4),
+    "recall-c4": replace(SMALL, concurrency=4, recalls=True),
     "slow-c1000": Workload(1, True, 20, 1000, delay_ms=200, max_requests=1000, ramp_s=1),
 }
 HANG_UPS = {
@@ -41,6 +49,17 @@ def build_request(w: Workload, headers: Sequence[str]) -> bytes:
     messages = [{"role": "system", "content": "You are a helpful assistant."}]
     for turn in range(w.kb, 0, -1):
         messages.append({"role": "user" if turn % 2 else "assistant", "content": line * 12})
-    messages[-1]["content"] += f"@@mock {w.chunks} {w.delay_ms} {w.hold_ms}@@"
+    messages[-1]["content"] += f"{_QUESTION}@@mock {w.chunks} {w.delay_ms} {w.hold_ms}@@"
     chat = {"model": "mock", "messages": messages, "stream": w.stream}
-    return post("/v1/chat/completions", chat, headers)
+    entity = LIBRARY if w.recalls else _ENTITY
+    return post("/v1/chat/completions", chat, [*headers, f"x-entity-id: {entity}"])
+
+
+def varied_requests(w: Workload, headers: Sequence[str]) -> Iterator[bytes]:
+    """Each asks a new question of the next entity, so that no cache spares a proxy its work."""
+    head, _, tail = build_request(w, headers).partition(_QUESTION.encode())
+    before, named, after = head.partition(_ENTITY.encode())
+    for turn, words in enumerate(sentences(secrets.randbits(32))):
+        entity = entity_name(turn % CHATTING).encode() if named else b""
+        question = words.encode()[: len(_QUESTION) - 1].rpartition(b" ")[0].ljust(len(_QUESTION))
+        yield b"".join((before, entity, after, question, tail))

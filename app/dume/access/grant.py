@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from dume.access.keys import KEY_PREFIX, ApiKey, find_key, has_keys
 from dume.access.limits import NO_LIMITS, Limits
@@ -31,11 +32,12 @@ class Grant:
     def whole_tenant(cls, name: str) -> "Grant":
         return cls(tenant_named(name), name)
 
-    @classmethod
-    def of_key(cls, key: ApiKey, defaults: Limits) -> "Grant":
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of_key(key: ApiKey, defaults: Limits) -> "Grant":
         bound_to = Entity.named(key.entity) if key.entity else None
         limits = defaults.for_key(key)
-        return cls(tenant_named(key.tenant), key.tenant, bound_to, key.read_only, key.id, limits)
+        return Grant(tenant_named(key.tenant), key.tenant, bound_to, key.read_only, key.id, limits)
 
     @property
     def quota(self) -> Quota | None:

@@ -21,8 +21,9 @@ def share_budget(
     if not briefing.next_move:
         return block, ""
     line = beside(block)
-    if block_within and block.text:
-        claim = briefing.handoff_line(budget // _HANDOFF_SHARE * tags.BYTES_PER_TOKEN)
+    share = budget // _HANDOFF_SHARE * tags.BYTES_PER_TOKEN
+    if block_within and budget * tags.BYTES_PER_TOKEN - utf8_size(block.text) <= share:
+        claim = briefing.handoff_line(share)
         if utf8_size(claim) > utf8_size(line):
             smaller = block_within(budget - tags.tokens(claim + "\n"))
             if smaller.entries:

@@ -152,10 +152,13 @@ class _Exchange:
             grant = self._request.grant
             fallback = grant.entity(None, self._runtime.settings.default_entity_id)
             relayed |= ReturnedReplies(scratch, grant.tenant + fallback.id).entries(text)
-        scratch.put(self._pin_entries(reply) | relayed | self.meter.entries(reply))
+        jotted = self._services.jotter.put(
+            self._pin_entries(reply) | relayed | self.meter.entries(reply)
+        )
         self._services.learner.relayed(text, self._request.grant.tenant)
         if self._pin and self._assistant_writes and reply.clean:
             await self._commit_reply(text, [each.text for each in self._pin.insertions])
+        await jotted
         self.meter.finish()
 
     def _pin_entries(self, reply: Reply) -> dict[bytes, bytes]:

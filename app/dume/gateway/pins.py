@@ -26,6 +26,7 @@ _decode = msgpack.Decoder(Pin).decode
 _encode = msgpack.Encoder().encode
 _decode_pointer = msgpack.Decoder(tuple[bytes, list[bytes]]).decode  # a pin's key, and `_marks`
 _LOST = b""
+_SEE = b"\xc1"  # starts no MessagePack; the key of the pin follows
 _PARAGRAPH = "\n\n"
 _MAX_PARAGRAPHS = 128
 _MAX_REPLIES = 16  # how far back to look: an older pin would save little of the cache
@@ -61,7 +62,7 @@ class Pins:
         while hit := self._scratch.first(remaining):
             place = places[hit[0]]
             try:
-                if raw := self._followed(hit[1], place.mark) if place.mark else hit[1]:
+                if raw := self._followed(hit[1], place.mark):
                     return Found(_decode(raw), place.sent, place.certain)
             except msgspec.DecodeError:  # damaged, or written by another version
                 break
@@ -88,11 +89,11 @@ class Pins:
 
     def _by_history(self, pin: Pin, reply: bytes) -> dict[bytes, bytes]:
         last, slot = self._prompt.items[-1], len(self._prompt.items) - 1
-        encoded, answered = _encode(pin), self._key(self._hashes[slot], reply)
-        entries = {self._key(self._hashes[slot]): encoded, answered: encoded}
+        answered = self._key(self._hashes[slot], reply)
+        entries = {self._key(self._hashes[slot]): _SEE + answered, answered: _encode(pin)}
         if last.role == "instructions":
             if slot > 1 and all(each.slot < slot for each in pin.insertions):
-                entries[self._key(self._hashes[slot - 1], reply)] = encoded
+                entries[self._key(self._hashes[slot - 1], reply)] = _SEE + answered
         elif _may_shorten(last) and (marks := _marks(last)[:-1]):
             entries[self._shortened_key(slot, marks, reply)] = _encode((answered, marks))
         return entries
@@ -122,8 +123,10 @@ class Pins:
         if asked.role == "user" and (marks := _marks(asked)):
             yield _Place(self._shortened_key(sent - 1, marks, digest), sent, reply_end, marks[-1])
 
-    def _followed(self, pointer: bytes, mark: bytes) -> bytes | None:
-        key, marks = _decode_pointer(pointer)
+    def _followed(self, value: bytes, mark: bytes) -> bytes | None:
+        if not mark:
+            return self._scratch.get(value[1:]) if value.startswith(_SEE) else value
+        key, marks = _decode_pointer(value)
         return self._scratch.get(key) if mark in marks else None
 
     def _shortened_key(self, slot: int, marks: list[bytes], reply: bytes) -> bytes:

@@ -23,6 +23,8 @@ class Route(NamedTuple):
     converses: bool = False  # has a reply, and may write
 
     def target(self, query: str) -> str:
+        if self.memory and not query:
+            return self.path
         kept = [pair for pair in query.split("&") if pair and not pair.startswith("entity_id=")]
         path = quote(self.path, safe="/:@")
         return f"{path}?{'&'.join(kept)}" if kept else path

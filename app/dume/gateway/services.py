@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from dume.gateway.extraction.learner import Learner
+from dume.gateway.jotter import Jotter
 from dume.gateway.pool import Pool
 from dume.gateway.scribe import Scribe
 from dume.gateway.upstreams import Upstreams
@@ -16,6 +17,7 @@ class Services:
         self.upstreams = Upstreams(runtime.settings)
         self.pool = Pool()
         self.scribe = Scribe(runtime)
+        self.jotter = Jotter(runtime)
         self.learner = Learner(runtime)
         self.recalls = ThreadPoolExecutor(4, "recall")  # a busy index must not hold up other work
 

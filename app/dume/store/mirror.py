@@ -48,7 +48,7 @@ class Mirror:
             self.failed = True
         except OSError as error:
             self.failed = True
-            log.warning("A file under %s was not written: %s", self.folder, error.strerror)
+            log.warning("A file under assets/ was not written: %s", error.strerror)
 
 
 def _encoded(text: str | None) -> bytes | None:

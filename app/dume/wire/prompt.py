@@ -44,8 +44,11 @@ class Item(Struct, gc=False):
         """The same however a client spells the message or moves its cache markers."""
         message = self.message
         if len(message) == 2 and type(self.content) is str and "role" in message:
-            return _encode_sorted({"content": [self.content], "role": message["role"]})
-        return _encode_sorted(_plain(message, _NOT_IDENTITY))
+            return _said(message["role"], self.content)
+        match plain := _plain(message, _NOT_IDENTITY):
+            case {"role": role, "content": [str(text)]} if len(plain) == 2:
+                return _said(role, text)
+        return _encode_sorted(plain)
 
 
 class Insertion(Struct, frozen=True, array_like=True):
@@ -123,6 +126,11 @@ def reply_digest(texts: Iterable[str], ids: Sequence[str]) -> bytes:
     """The same for a reply as it was streamed and as a client sends it back."""
     squeezed = "".join("".join(texts).split())
     return hashlib.sha256(_encode_sorted([squeezed, sorted(set(ids))])).digest()
+
+
+def _said(role: object, text: str) -> bytes:
+    """Most messages are no more than this, and escaping them would cost more than hashing."""
+    return f"{role!r} {len(text)} {text}".encode()
 
 
 def _plain(value: Any, ignored: frozenset[str] = frozenset({"cache_control"})) -> Any:

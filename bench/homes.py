@@ -1,0 +1,97 @@
+"""A home in which every feature has data, for the gateway's benchmark and the soak.
+
+Its memories are made-up sentences whose words follow Zipf's law. Its documents and code graph are
+Python's own asyncio package.
+"""
+
+import asyncio
+import random
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from dume.access.grant import OPEN_GRANT
+from dume.access.keys import KEY_PREFIX, ApiKey, key_id, save_key
+from dume.core.names import Entity
+from dume.intake.crawl import Crawl
+from dume.intake.jobs import PathJob
+from dume.ops import cabinet, cards, memories, workflows
+from dume.ops.ingest import run_ingest
+from dume.ops.operation import Call, Operation
+from dume.registers.writer import RegisterWriter
+from dume.runtime import Runtime
+from dume.settings import load_settings
+from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft
+
+USUAL_ENTITIES = 10_000  # with ten registers each, on average
+CHATTING = 500  # of them, each with twenty registers, two rules and a handoff
+LIBRARY = "library"  # the entity that also has memories, cards, documents and a code graph
+MEMORIES = 1000
+KEY = KEY_PREFIX + "bench"
+REGISTERS = {f"SETTING_{number:02}": f"choice-{number:02}" for number in range(1, 21)}
+
+_WORDS = [f"w{rank}" for rank in range(30, 30_000)]
+_ZIPF = list(accumulate(1 / rank for rank in range(30, 30_000)))
+
+
+def entity_name(number: int) -> str:
+    return f"user-{number:06}"
+
+
+def sentences(seed: int) -> Iterator[str]:
+    dice = random.Random(seed)
+    while True:
+        yield " ".join(dice.choices(_WORDS, cum_weights=_ZIPF, k=20))
+
+
+def build_home(home: Path, scale: int) -> None:
+    """A home that is there already is used as it is."""
+    if home.exists():
+        return
+    unfinished = home.with_suffix(".unfinished")
+    with Runtime(load_settings(home=unfinished, embedder="off")) as runtime:
+        _fill_registers(runtime, USUAL_ENTITIES * scale)
+        for name in (LIBRARY, *map(entity_name, range(CHATTING))):
+            _furnish(Call(runtime, OPEN_GRANT, Entity.named(name), "cli"))
+        _stock(Call(runtime, OPEN_GRANT, Entity.named(LIBRARY), "cli"), MEMORIES * scale)
+        key = partial(save_key, secret=KEY, key=ApiKey(key_id(KEY), DEFAULT_TENANT_NAME))
+        runtime.store.write(key, by=Actor(SYSTEM_TENANT, "cli")).result()
+    unfinished.rename(home)
+
+
+def _fill_registers(runtime: Runtime, entities: int) -> None:
+    def fill(name: str, count: int, draft: Draft) -> None:
+        with RegisterWriter(draft, Entity.named(name), runtime.settings.state_budget) as writer:
+            for key, value in list(REGISTERS.items())[:count]:
+                writer.set(key, value)
+
+    sizes = [20 if number < CHATTING else 10 for number in range(entities)]
+    waiting = deque([runtime.store.write(partial(fill, LIBRARY, 20), by=OPEN_GRANT.actor("cli"))])
+    for number, size in enumerate(sizes):
+        decide = partial(fill, entity_name(number), size)
+        waiting.append(runtime.store.write(decide, by=OPEN_GRANT.actor("cli")))
+        if len(waiting) > 1000:
+            waiting.popleft().result()
+    for write in waiting:
+        write.result()
+
+
+def _furnish(call: Call) -> None:
+    _run(workflows.mint_rule, call, title="Tests", move="Run the tests before each commit.")
+    _run(workflows.mint_rule, call, title="Style", move="Keep each file to one job.")
+    _run(cabinet.leave_handoff, call, summary="The parser is done.", next_move="Write the printer.")
+
+
+def _stock(call: Call, count: int) -> None:
+    said = sentences(seed=0)
+    for _ in range(count // 500):
+        _run(memories.add_memories, call, memories=[{"content": next(said)} for _ in range(500)])
+    _run(cards.ingest_enterprise, call, payload={"id": 7, "title": "Use one event loop"})
+    run_ingest(call, PathJob(Crawl(Path(asyncio.__file__).parent)))
+
+
+def _run(operation: Operation, call: Call, **arguments: Any) -> None:
+    operation(call, dict(operation.input.model_validate(arguments)))
