@@ -113,6 +113,7 @@ async def for_a_while(seconds: float, *work: Coroutine[Any, Any, None]) -> None:
     failed, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_EXCEPTION)
     for task in tasks:
         task.cancel()
+    await asyncio.wait(tasks)
     for task in failed:
         task.result()
 

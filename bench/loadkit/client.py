@@ -74,6 +74,7 @@ async def connect(port: int) -> Client:
 async def fetch(port: int, request: bytes) -> Reply:
     client = await connect(port)
     try:
-        return await asyncio.wait_for(client.request(request), 60)
+        async with asyncio.timeout(60):
+            return await client.request(request)
     finally:
         client.transport.close()

@@ -33,6 +33,7 @@ class Result:
     errors: Counter[str] = field(default_factory=Counter)
     cpu_ms: float = 0
     peak_rss_mb: float = 0
+    mapped_data_mb: float = 0  # of that
     upstream: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -109,6 +110,7 @@ async def measure(workload: Workload, target: Target, seconds: float) -> Result:
     users.result()
     await asyncio.sleep(0.05)  # charge work done after the reply, such as a commit
     load.result.cpu_ms = proc.cpu_ms(pids) - cpu_before
+    load.result.mapped_data_mb = proc.mapped_data_mb(pids)
     load.result.upstream = await mock_stats()
     return load.result
 

@@ -1,5 +1,6 @@
 """CPU time and memory of a process and its live descendants (Linux)."""
 
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -33,3 +34,10 @@ def rss_mb(pids: list[int]) -> float:
         with suppress(OSError, IndexError):
             total += int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0])
     return total / 1024
+
+
+def mapped_data_mb(pids: list[int]) -> float:
+    """The part of that which is LMDB's files: the system's cache, which it may drop at any time."""
+    maps = (Path(f"/proc/{pid}/smaps") for pid in pids)
+    text = "".join(each.read_text() for each in maps if each.exists())
+    return sum(map(int, re.findall(r"data\.mdb\n(?:.*\n)+?Rss: +(\d+)", text))) / 1024

@@ -7,6 +7,8 @@ from statistics import median, median_low
 from bench.loadkit.load import Result
 from bench.loadkit.workloads import HANG_UPS
 
+MEMORY = ["RSS MB", "less mapped data"]
+
 
 @dataclass
 class Round:
@@ -23,7 +25,7 @@ class Round:
 def report(rounds: dict[str, list[Round]]) -> str:
     first = next(iter(rounds.values()))[0]
     load = table(
-        ["workload", "proxy", "CPU ms/req", "x nginx", "p99 ms", "finished", "reads/req", "RSS MB"],
+        ["workload", "proxy", "CPU ms/req", "x nginx", "p99 ms", "finished", "reads/req", *MEMORY],
         (load_row(workload, proxy, rounds) for workload in first.results for proxy in rounds),
     )
     life = table(
@@ -42,7 +44,8 @@ def load_row(workload: str, proxy: str, rounds: dict[str, list[Round]]) -> list[
     p99 = figure(result.p99_ms for result in results)
     reads = figure(result.per_request(result.reads) for result in results)
     rss = figure(result.peak_rss_mb for result in results)
-    return [workload, proxy, figure(cpu), ratio, p99, finished(results), reads, rss]
+    own = figure(result.peak_rss_mb - result.mapped_data_mb for result in results)
+    return [workload, proxy, figure(cpu), ratio, p99, finished(results), reads, rss, own]
 
 
 def finished(results: list[Result]) -> str:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, cycle, islice
 
 from bench.homes import CHATTING, LIBRARY, entity_name, sentences
 from bench.loadkit.client import post
@@ -59,7 +60,11 @@ def varied_requests(w: Workload, headers: Sequence[str]) -> Iterator[bytes]:
     """Each asks a new question of the next entity, so that no cache spares a proxy its work."""
     head, _, tail = build_request(w, headers).partition(_QUESTION.encode())
     before, named, after = head.partition(_ENTITY.encode())
-    for turn, words in enumerate(sentences(secrets.randbits(32))):
-        entity = entity_name(turn % CHATTING).encode() if named else b""
-        question = words.encode()[: len(_QUESTION) - 1].rpartition(b" ")[0].ljust(len(_QUESTION))
-        yield b"".join((before, entity, after, question, tail))
+    entities = [entity_name(number).encode() if named else b"" for number in range(CHATTING)]
+    # Made beforehand: a load that cannot saturate nginx would make nginx look dearer.
+    questions = [" ".join(each.split()[:5]).encode() for each in islice(sentences(seed=2), 997)]
+    turns = zip(cycle(entities), cycle(questions), count(secrets.randbits(32)))
+    return (
+        b"".join((before, entity, after, b"%-37s %010d" % (question, turn), tail))
+        for entity, question, turn in turns
+    )

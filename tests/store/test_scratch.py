@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import stat
@@ -113,6 +114,18 @@ def test_a_damaged_file_is_replaced(path, damage):
         scratch.put(ENTRIES)
         assert {key: scratch.get(key) for key in ENTRIES} == ENTRIES
     assert (path / "bystander").exists()
+
+
+def test_a_large_file_is_walked_once_the_machine_has_restarted(path, caplog):
+    with closing(Scratch(path)) as scratch:
+        scratch.put({b"%d" % number: bytes(1500) for number in range(12_000)})
+    with (path / "data.mdb").open("r+b") as file:
+        file.seek(8 << 20)
+        file.write(bytes(1 << 20))
+    os.utime(path / "data.mdb", (0, 0))
+    with closing(Scratch(path)) as scratch:
+        assert scratch.get(b"0") is None
+    assert "afresh" in caplog.text
 
 
 def test_no_lost_page_crashes_the_process(path, spawn):

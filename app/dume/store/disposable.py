@@ -5,6 +5,7 @@ that are mapped. That also keeps reads away from a truncated file, where they wo
 """
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,7 +19,9 @@ from dume.store.environment import make_private_directory, open_lmdb
 
 T = TypeVar("T")
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
+
+_QUICKLY_WALKED = 16 << 20
 
 
 class DamageError(Exception):
@@ -46,7 +49,7 @@ class Disposable:
                 self._size = self._data.stat().st_size
                 return result
             except (lmdb.Error, OSError, DamageError, VerifyError) as error:
-                logger.warning("Starting the scratch data in %s afresh: %s", self._path, error)
+                log.warning("Starting the scratch data in %s afresh: %s", self._path, error)
                 self._release()
                 self._remove()
                 return None
@@ -84,8 +87,11 @@ class Disposable:
             used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
             if used > self._map_size:
                 raise DamageError("the file is larger than its limit")
-            if _has_readers(env) and self._data.stat().st_size >= used:
-                return  # a running process has walked them
+            file = self._data.stat()
+            # A large file is slow to walk, and one written since the boot has met no power cut.
+            spared = used > _QUICKLY_WALKED and file.st_mtime > time.time() - time.monotonic()
+            if (spared or _has_readers(env)) and file.st_size >= used:
+                return  # another process has walked them
             if problems := verify(str(self._path)):  # type: ignore[no-untyped-call]
                 raise DamageError(problems[0])
 
