@@ -2,9 +2,9 @@
 
 import shutil
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 from dume.core.errors import SettingsError
 from dume.settings import Settings
@@ -19,7 +19,22 @@ if TYPE_CHECKING:
     from dume.search.index import Index
     from dume.telemetry.recorder import Recorder
 
+T = TypeVar("T")
+
 _SECONDS_A_DAY = 86_400
+
+
+class _Part(Generic[T]):
+    """Opened on first use, by one thread. After that it is a plain attribute, and takes no lock."""
+
+    def __init__(self, open_part: Callable[["Runtime"], T]) -> None:
+        self._open, self._name = open_part, open_part.__name__
+
+    def __get__(self, runtime: "Runtime", _: object) -> T:
+        with runtime._opening:
+            if self._name not in vars(runtime):
+                vars(runtime)[self._name] = self._open(runtime)
+            return cast(T, vars(runtime)[self._name])
 
 
 class Runtime:
@@ -41,13 +56,8 @@ class Runtime:
                 self.store.catch_up()
             self._opened = opened.pop_all()
 
-    @property
+    @_Part
     def scratch(self) -> Scratch:
-        with self._opening:
-            return self._scratch
-
-    @cached_property
-    def _scratch(self) -> Scratch:
         scratch = Scratch(
             self.settings.home / "pins",
             max_bytes=self.settings.pins_max_megabytes << 20,
@@ -55,13 +65,8 @@ class Runtime:
         )
         return self._opened.enter_context(closing(scratch))
 
-    @property
+    @_Part
     def index(self) -> "Index":
-        with self._opening:
-            return self._index
-
-    @cached_property
-    def _index(self) -> "Index":
         # Imported here, since most commands and requests never search.
         from dume.code.tables import CodeFiles
         from dume.documents.chunks import searchable_chunk
@@ -83,37 +88,21 @@ class Runtime:
         index = Index(self.settings.home / "index", self.store, [words, Items(), CodeFiles()])
         return self._opened.enter_context(closing(index))
 
-    @property
+    @_Part
     def recall(self) -> "Recall":
-        with self._opening:
-            return self._recall
-
-    @cached_property
-    def _recall(self) -> "Recall":
         from dume.memory.recall import Recall
 
         return self._opened.enter_context(closing(Recall(self.settings, self.store, self.index)))
 
-    @property
+    @_Part
     def judge(self) -> "Judge | None":
-        with self._opening:
-            return self._judge
-
-    @cached_property
-    def _judge(self) -> "Judge | None":
         from dume.models.judge import Judge
 
         judge = Judge.of(self.settings)
         return judge and self._opened.enter_context(closing(judge))
 
-    @cached_property
+    @_Part
     def telemetry(self) -> "Recorder":
-        """Read without the lock once it is open: a chat must not wait for another part to open."""
-        with self._opening:
-            return self._telemetry
-
-    @cached_property
-    def _telemetry(self) -> "Recorder":
         from dume.telemetry.recorder import Recorder
 
         max_age = self.settings.telemetry_days * _SECONDS_A_DAY

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import sys
 import time
 from pkgutil import resolve_name
 
@@ -139,6 +140,9 @@ class App:
             _ = self._runtime.telemetry  # opened now, so that no chat waits for it
             gc.freeze()  # start-up's objects would otherwise lengthen every full collection
             gc.set_threshold(20_000)  # a request makes hundreds of objects, and hardly any cycle
+            # The loop lets go of the interpreter at every system call, and waits this long to
+            # get it back from a busy thread.
+            sys.setswitchinterval(0.0005)
             self._rest.load()
             await send({"type": "lifespan.startup.complete"})
             await receive()
