@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dume.access.incoming import Incoming
 from dume.core.directives import Directive, human_directives
 from dume.core.errors import InvalidError, TooLargeError
+from dume.core.misspellings import misspellings
 from dume.core.names import Entity
 from dume.gateway.identity import resolve_entity
 from dume.gateway.outcomes import Outcome, rejected
@@ -55,6 +56,7 @@ def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
         slot, voice = human
         turn.voice = voice
         _read_directives(turn, voice.words, runtime)
+        turn.outcomes += [Outcome("directive", False, each) for each in misspellings(voice.prose)]
         if ran_in_shell(prompt, slot):
             turn.notices.append(SHELL_NOTICE)
     return turn

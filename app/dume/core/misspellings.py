@@ -1,0 +1,38 @@
+"""Lines that were meant as directives but are not. They save nothing, so the human must hear."""
+
+import re
+from difflib import get_close_matches
+from itertools import islice
+
+from dume.core.grammar import VERBS
+
+_MOST = 8
+_LINE = re.compile(
+    r"^[ \t]*+/?dume(?:[ \t]*+(?P<colon>:)[ \t]*+|[ \t]++)(?P<word>[a-z]{2,12}+)(?![^ \t\r\n])"
+    r"(?P<assigns>[ \t]++[\w.-]{1,64}+[ \t]*+=)?",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SET = "write `dume: set KEY=VALUE`"
+_COMMANDS = {
+    "forget": "write `dume: unset KEY`, or run `dume forget` in a terminal",
+    "handoff": "run `dume handoff` in a terminal",
+}
+
+
+def misspellings(prose: str) -> list[str]:
+    """For each such line, the cause and what to write instead."""
+    if "dume" not in prose.lower():
+        return []
+    return list(islice(filter(None, map(_problem, _LINE.finditer(prose))), _MOST))
+
+
+def _problem(line: re.Match[str]) -> str | None:
+    word, verbs = line["word"].lower(), VERBS.split("|")
+    if not line["colon"]:
+        return f"there is no ':' after dume; {_SET}" if word == "set" and line["assigns"] else None
+    if word in verbs:
+        return None
+    if close := get_close_matches(word, verbs, n=1, cutoff=0.8):
+        return f"'{word}' is not a directive; write `dume: {close[0]}`"
+    advice = _COMMANDS.get(word) or (line["assigns"] and _SET)
+    return f"'{word}' is not a directive; {advice}" if advice else None

@@ -1,0 +1,35 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("dume: sett db=postgres", "`dume: set`"),
+        ("Thanks.\nDume: Remeber the cat", "`dume: remember`"),
+        ("dume: save db = postgres", "`dume: set KEY=VALUE`"),
+        ("dume set db=postgres", "no ':'"),
+        ("/dume set db=postgres", "no ':'"),
+        ("dume: forget db", "`dume: unset KEY`"),
+        ("dume: handoff", "`dume handoff`"),
+    ],
+)
+def test_a_near_miss_saves_nothing_and_says_what_to_write(entity, upstream, typed, advice):
+    assert advice in entity.chat(typed).headers["x-dume-rejected"]
+    assert advice in upstream.last.prompt.partition("[DUME_NOTICE]")[2]
+    assert entity.state() == {}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "dume: set db=postgres",
+        "Dume: reset the tests",
+        "Dume: set up the tests",
+        "Dume sets facts",
+        "What does dume set a=b do?",
+        "```\ndume set db=postgres\n```",
+        "> dume: sett db=postgres",
+    ],
+)
+def test_directives_prose_and_code_are_not_near_misses(entity, typed):
+    assert "x-dume-rejected" not in entity.chat(typed).headers
