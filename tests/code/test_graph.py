@@ -221,7 +221,7 @@ def test_a_missing_language_is_named_and_read_once_installed(repository, monkeyp
         absent.setattr(building, "language_for", lambda path: None)
         absent.setattr(building, "missing_for", lambda path: path.endswith(".py"))
         (note,) = repository.ingest(SHOP | {"README.md": "A shop."}).notes
-        assert 'pip install ".[code]"' in note
+        assert '-m pip install "dume-gateway[code]"' in note
         assert repository.ask(code_symbol, name="tax_on").notes == [note]
     assert callers(repository, "tax_on") == ["total"]
     assert repository.ingest({}).notes == []

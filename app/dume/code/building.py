@@ -20,6 +20,7 @@ from dume.code.contract import Definition, Edge, Parsed
 from dume.code.languages import language_for, missing_for
 from dume.code.project import StoredProject
 from dume.code.tables import Resolved
+from dume.core.extras import how_to_add
 from dume.documents.files import File
 
 T = TypeVar("T")
@@ -150,7 +151,7 @@ def _notes(db: sqlite3.Connection) -> list[str]:
     if counts:
         notes.append(
             f"Searchable, but with no code graph: {sum(counts.values()):,} of the files "
-            f'({" ".join(counts)}). They need the code extra: pip install ".[code]"'
+            f"({' '.join(counts)}). They need {how_to_add('code')}"
         )
     return notes
 

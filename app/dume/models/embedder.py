@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dume.core.errors import SettingsError, UpstreamError
+from dume.core.extras import how_to_add
 from dume.settings import Settings
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ MAX_CHARACTERS = 2400  # of a text; the rest is found by its words alone
 
 _MINILM_TOKENS = 256  # what it was made for; its ONNX copy stops at 128
 _LOCAL_BATCH = 8  # a batch is padded to its longest text
-_INSTALL = "pip install 'dume-gateway[semantic]'"
 
 
 class Embedder(Protocol):
@@ -46,7 +46,9 @@ def open_embedder(settings: Settings) -> Embedder:
     ):
         return UpstreamEmbedder(settings)
     if find_spec("fastembed") is None:
-        raise SettingsError(f"There is no embedder: {_INSTALL}, or set embedder to upstream.")
+        raise SettingsError(
+            f"There is no embedder. Set embedder to upstream, or add {how_to_add('semantic')}"
+        )
     shared = os.environ.get("HF_HOME")
     cache = Path(shared).expanduser() / "hub" if shared else settings.home / "models"
     return LocalEmbedder(settings.embedding_model or MINILM, cache)

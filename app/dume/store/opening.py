@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from dume.core.errors import SettingsError
+from dume.core.extras import how_to_add
 from dume.settings import Settings
 from dume.store.contract import Store
 from dume.store.local import LocalStore
@@ -21,5 +22,5 @@ def database_url(settings: Settings) -> str:
     if settings.database_url is None:
         raise SettingsError("Set DUME_DATABASE_URL, as in postgresql://user:password@host/dume.")
     if find_spec("psycopg") is None:
-        raise SettingsError('DUME_DATABASE_URL needs the postgres extra: pip install ".[postgres]"')
+        raise SettingsError(f"DUME_DATABASE_URL needs {how_to_add('postgres')}")
     return settings.database_url.get_secret_value().strip()

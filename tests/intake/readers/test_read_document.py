@@ -109,7 +109,7 @@ def test_damage_gives_a_document_or_a_reason(name, where, noise, cut_short):
 )
 def test_a_missing_extra_names_its_install_command(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(UnreadableError, match=r'pip install "\.\[documents\]"'):
+    with pytest.raises(UnreadableError, match=r'-m pip install "dume-gateway\[documents\]"'):
         read_document(name, FILES[name])
 
 

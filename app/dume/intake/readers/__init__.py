@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from dume.core.extras import how_to_add
 from dume.intake.readers.config import read_config
 from dume.intake.readers.decoding import decode
 from dume.intake.readers.delimited import read_delimited
@@ -42,7 +43,7 @@ def read_document(name: str, data: bytes) -> Document:
         raise
     except ImportError as error:
         raise UnreadableError(
-            f'{form.upper()} needs the documents extra: pip install ".[documents]"',
+            f"{form.upper()} needs {how_to_add('documents')}",
             code="missing_extra",
         ) from error
     except Exception as error:
