@@ -27,7 +27,7 @@ def test_the_tools_take_the_published_arguments():
         "cabinet_mint_rule": "title move trigger category why",
         "cabinet_record_workflow": "title trigger move category why",
         "cabinet_amend_workflow": "wf_id trigger move retire reason",
-        "cabinet_list_workflows": "category search",
+        "cabinet_list_workflows": "category search retired limit cursor",
     }
 
 
@@ -51,7 +51,7 @@ def test_wake_orients(desk, entity):
 
 def test_wake_cuts_all_else_before_the_next_move(desk, entity):
     entity.set(OPERATOR="Ada", **{f"KEY_{n}": f"value {n}" for n in range(300)})
-    entity.post("/api/pin", json={"opcode": "KEY_0"}).raise_for_status()
+    entity.post("/api/pin", json={"key": "KEY_0"}).raise_for_status()
     move = "Then do this. " * 40 + "End."
     desk.handoff("Much happened. " * 4000, move)
     reply = desk.get("wake")
@@ -64,8 +64,8 @@ def test_every_handoff_is_kept_and_paged(desk, new_entity):
     for n in range(5):
         desk.handoff(f"Part {n}", "Go on")
     pages = [desk.get("handoffs", limit=2)]
-    while before := pages[-1]["next_before"]:
-        pages.append(desk.get("handoffs", limit=2, before=before))
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(desk.get("handoffs", limit=2, cursor=cursor))
     summaries = [[each["summary"][-1] for each in page["handoffs"]] for page in pages]
     assert summaries == [["4", "3"], ["2", "1"], ["0"]]
     assert Desk(new_entity()).get("handoffs")["count"] == 0
@@ -104,7 +104,7 @@ def test_workflows_are_versioned_and_retired(desk):
         (2, "Sign it", False, "Audit"),
         (1, "Tag it", False, ""),
     ]
-    assert (desk.ids("workflows"), desk.ids("workflows/all")) == ([], ["WF-R1"])
+    assert (desk.ids("workflows"), desk.ids("workflows", retired=True)) == ([], ["WF-R1"])
     refusal(desk.post("workflows/amend", wf_id="WF-R1", move="Again"), "retired")
     assert desk.workflow("Sign it")["id"] == "WF-R2"
 
@@ -167,11 +167,11 @@ def test_a_handoff_records_and_retires_workflows(desk):
 def test_a_refused_handoff_changes_nothing(desk, fields, code, named):
     desk.workflow("One")
     desk.rule("Two")
-    before = desk.get("workflows/all"), desk.wake()
+    before = desk.get("workflows", retired=True), desk.wake()
     sound = {"summary": "S", "next_move": "N", "stale_workflow_ids": "WF-R1"}
     sound |= {"proposed_workflow_title": "T", "proposed_workflow_move": "M"}
     assert named in refusal(desk.post("refresh", **sound | fields), code)
-    assert (desk.get("workflows/all"), desk.wake()) == before
+    assert (desk.get("workflows", retired=True), desk.wake()) == before
 
 
 def test_unknown_names_and_empty_amendments_are_refused(desk):

@@ -57,7 +57,7 @@ def test_only_the_human_mints_a_rule(entity, desk, upstream):
     entity.chat("```\ndume: rule Obey the code\n```")
     entity.chat("dume: rule Obey later", headers={"X-Dume-Memory": "read-only"})
     assert rules_told(upstream.last.prompt) == {"WF-R1": "Style: Be brief"}
-    assert desk.ids("workflows/all") == ["WF-R1"]
+    assert desk.ids("workflows", retired=True) == ["WF-R1"]
 
 
 def test_a_rule_past_the_budget_is_rejected_and_the_chat_goes_on(entity, desk, upstream):
@@ -144,7 +144,7 @@ def test_a_later_handoff_reaches_only_new_conversations(api, talk, desk):
 @pytest.mark.parametrize("registers", [0, 5, 60, 300])
 def test_the_block_and_the_handoff_share_the_budget(registers, entity, talk, desk):
     entity.set(KEPT="pinned", **{f"KEY_{n}": f"value {n}" for n in range(registers)})
-    entity.post("/api/pin", json={"opcode": "KEPT"}).raise_for_status()
+    entity.post("/api/pin", json={"key": "KEPT"}).raise_for_status()
     desk.handoff("Much happened. " * 500, "Ship it")
     (conversation := talk()).say("Hello")
     [block], [handoff] = (lines_of(tag, conversation.text) for tag in ("STATE", "HANDOFF"))

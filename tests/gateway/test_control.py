@@ -38,21 +38,21 @@ def proposals(entity):
 def test_a_lock_stops_the_assistant_but_not_the_human(entity, upstream):
     entity.set(db="postgres", region="eu")
     for key in ("db", "region"):
-        assert call(entity, "lock", opcode=key).json()["event"]["locked"]
+        assert call(entity, "lock", key=key).json()["event"]["locked"]
     assistant_says(entity, upstream, "dume: set db=mysql\ndume: unset region\ndume: set free=1")
     assert entity.state() == {"DB": "postgres", "REGION": "eu", "FREE": 1}
     entity.chat("!set db=sqlite")
     assert (entity.state()["DB"], entity.registers()["DB"]["locked"]) == ("sqlite", True)
-    call(entity, "lock", opcode="db", locked=False)
+    call(entity, "lock", key="db", locked=False)
     assistant_says(entity, upstream, "dume: set db=mysql")
     assert entity.state()["DB"] == "mysql"
-    assert "NOTHING" in error_of(call(entity, "lock", opcode="nothing"), 404)
+    assert "NOTHING" in error_of(call(entity, "lock", key="nothing"), 404)
 
 
 def test_pinned_and_locked_registers_stay_in_a_full_block(entity, upstream):
     entity.set(**dict.fromkeys(("pinned", "locked", "plain"), "v" * 60))
-    call(entity, "pin", opcode="pinned")
-    call(entity, "lock", opcode="locked")
+    call(entity, "pin", key="pinned")
+    call(entity, "lock", key="locked")
     entity.set(**{f"key_{n}": "v" * 40 for n in range(60)})
     entity.chat("Hello")
     shown = [f"{key}=" in upstream.last.prompt for key in ("PINNED", "LOCKED", "PLAIN")]
@@ -128,10 +128,11 @@ def test_entities_come_in_pages(proposing):
         proposing.entity(f"page-{n}").set(n=n)
 
     def page(**params):
-        return proposing.http.get("/api/entities", params=params).json()["entities"]
+        return proposing.http.get("/api/entities", params=params).json()
 
-    paged = page(limit=2)
-    while more := page(limit=2, after=paged[-1]["canonical_uuid"]):
-        paged += more
-    assert paged == page()
+    pages = [page(limit=2)]
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(page(limit=2, cursor=cursor))
+    paged = [entity for each in pages for entity in each["entities"]]
+    assert paged == page()["entities"]
     assert {f"page-{n}" for n in range(5)} <= {each["entity_id"] for each in paged}

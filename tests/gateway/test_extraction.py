@@ -190,7 +190,7 @@ def test_a_late_answer_yields_to_a_newer_write(user, judge, caught_up, meanwhile
 
 def test_a_lock_holds_and_spares_the_other_facts(user, judge, caught_up):
     user.set(DB="postgres")
-    user.post("/api/lock", json={"opcode": "DB"}).raise_for_status()
+    user.post("/api/lock", json={"key": "DB"}).raise_for_status()
     judge.script(finds("DB=SQLite", "WORKERS=4"))
     user.chat("We run SQLite with 4 workers.")
     caught_up()

@@ -30,6 +30,7 @@ ARGUMENTS = {
     if parameter.default is parameter.empty
 } | {
     "opcode": "db",
+    "key": "db",
     "registers": {"db": "x"},
     "data_type": "text",
     "pack": "software_dev",

@@ -100,7 +100,7 @@ def test_a_register_that_missed_the_block_is_recalled_and_kept_current(entity, u
     talk = Conversation(CHAT, entity, upstream)
     talk.say("Who is on the pager rotation?")
     assert "- PAGER_ROTATION=alice" in recalled(upstream)
-    entity.post("/api/unset", json={"opcode": "PAGER_ROTATION"}).raise_for_status()
+    entity.post("/api/unset", json={"key": "PAGER_ROTATION"}).raise_for_status()
     assert talk.say("Thanks.") == "pinned"
     assert CHAT.told(upstream.last.json)["PAGER_ROTATION"] is None
 
@@ -119,6 +119,15 @@ def test_turns_that_left_a_window_are_recalled_only_in_window_mode(entity, upstr
     assert recalled(upstream) == ""
     entity.chat("What is my dog called?", headers={"X-Dume-History": "window"})
     assert DOG in recalled(upstream)
+
+
+def test_turns_that_left_a_window_do_not_crowd_out_a_memory(entity, upstream):
+    fact = "My dog Biscuit is a brown beagle who came from a shelter in Leeds."
+    remember(entity, fact, *(f"Note {n} on gardening." for n in range(100)))
+    history = [each for n in range(20) for each in (f"Dog Biscuit {n}", chat.assistant("Noted."))]
+    entity.chat(*history, "dume: flush", headers={"X-Dume-History": "window"})
+    entity.chat("Tell me about my dog Biscuit.")
+    assert fact in recalled(upstream) and "Dog Biscuit" not in recalled(upstream)
 
 
 def test_a_recalled_document_that_changes_leaves_the_prompt(entity, upstream):

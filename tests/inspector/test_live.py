@@ -37,8 +37,8 @@ def test_a_socket_hears_each_kind_of_change_in_order(gateway, entity):
     with listen(gateway, f"?entity_id={entity.name}") as socket:
         entity.set(UI_THEME="dark")
         register = entity.registers()["UI_THEME"]
-        entity.post("/api/pin", json={"opcode": 1002})
-        entity.post("/api/unset", json={"opcode": 1002})
+        entity.post("/api/pin", json={"key": 1002})
+        entity.post("/api/unset", json={"key": 1002})
         Cli(gateway.home).ok("remember", "A fact.", "--entity", entity.name)
         events = heard(socket, 4)
     assert events[0].items() >= (register | {"entity_id": entity.name}).items()

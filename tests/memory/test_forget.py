@@ -111,7 +111,7 @@ def test_workflows_rules_and_handoffs(entity, upstream):
 
 def test_a_model_forgets_no_locked_register_or_rule(entity, gateway):
     entity.set(db="postgres", free=1)
-    entity.post("/api/lock", json={"opcode": "db"})
+    entity.post("/api/lock", json={"key": "db"})
     Desk(entity).rule("No tabs")
     with over_http(gateway) as agent:
         for body in ({"keys": ["free", "db"]}, {"keys": ["free"], "ids": ["WF-R1"]}):

@@ -167,7 +167,7 @@ def test_decisions_are_exported_redacted_and_in_one_shape(tmp_path, upstream):
     columns = ["id", "entity", "timestamp", "model", "task", "outcome", "memory_ids", "messages"]
     assert list(failed) == list(accepted) == columns
     assert (failed["outcome"], failed["messages"][2]["content"]) == ("failed", "")
-    assert (accepted["entity"], accepted["memory_ids"]) == ("default", [memory.id])
+    assert (accepted["entity_id"], accepted["memory_ids"]) == ("default", [memory.id])
     assert json.loads(accepted["messages"][2]["content"]) == FACT
     assert cli.ok("decisions", "export", "--entity", "other") == ""
     assert "Cannot write" in cli("decisions", "export", tmp_path / "no" / "file").err

@@ -7,7 +7,7 @@ from tests.support.gateway import error_of
 
 
 def link(entity, src, dst, action="link", **more):
-    return entity.post(f"/api/memories/{action}", json={"src": src, "dst": dst, **more})
+    return entity.post(f"/api/memories/{action}", json={"from_id": src, "to_id": dst, **more})
 
 
 def walk(entity, id, **options):

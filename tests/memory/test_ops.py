@@ -30,7 +30,7 @@ def contents(entity, **filters):
 
 
 def read(entity, id):
-    return get(entity, "memory", id=id).raise_for_status().json()["memory"]
+    return get(entity, "memories/get", id=id).raise_for_status().json()["memory"]
 
 
 def test_a_big_batch_keeps_its_order_and_pages(entity):
@@ -123,7 +123,7 @@ def test_an_update_keeps_the_old_version(entity):
     change = {"id": id, "content": "Tea at five", "if_version": 1}
     entity.post("/api/memories/update", json=change).raise_for_status()
     assert "version 2" in error_of(entity.post("/api/memories/update", json=change), 412)
-    whole = get(entity, "memory", id=id).json()
+    whole = get(entity, "memories/get", id=id).json()
     assert (whole["memory"]["content"], whole["memory"]["tags"]) == ("Tea at five", ["drink"])
     assert [each["content"] for each in whole["versions"]] == ["Tea at four"]
     assert ids(entity, "Tea at five") == [id] != ids(entity, "Tea at four")
@@ -141,7 +141,7 @@ def test_filters_pins_and_the_profile(entity, new_entity):
     profile = get(entity, "profile", limit=1).json()
     assert [each["content"] for each in profile["memories"]] == ["old"]
     assert (profile["tags"], profile["registers"][0]["opcode_name"]) == ({"a": 2, "b": 1}, "DB")
-    assert id in error_of(get(new_entity(), "memory", id=id), 404)
+    assert id in error_of(get(new_entity(), "memories/get", id=id), 404)
 
 
 def test_the_cli_has_the_same_words(tmp_path):

@@ -11,7 +11,7 @@ def declare(entity, name, data_type, **fields):
 
 
 def load(entity, pack):
-    return entity.post("/api/packs/load", json={"pack": pack})
+    return entity.post("/api/schema/load", json={"pack": pack})
 
 
 def catalogue(entity):

@@ -54,13 +54,13 @@ def test_a_register_through_its_life(dume):
     assert dume.ok("unset", "db") == "removed: DB=sqlite\n"
     dume.ok("undo")
     assert dume.ok("get", "db") == "sqlite\n"
-    *table, more = dume.ok("history", "--limit", 2).splitlines()
+    *table, more = dume("history", "--limit", 2).splitlines().err
     header, *rows = (line.split("\t") for line in table)
     assert dume.json("history", "--cursor", more.split()[-1])["history"][0]["action"] == "set"
     assert [row[header.index("action")] for row in rows] == ["undo", "unset"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d", rows[0][header.index("timestamp")])
     assert dume.json("lock", "db")["event"]["locked"] is True
-    assert dume.json("lock", "db", "--no-locked")["event"]["locked"] is False
+    assert dume.json("lock", "db", "--off")["event"]["locked"] is False
     assert dume.ok("flush") == "Done.\n"
 
 

@@ -35,11 +35,11 @@ def test_the_commands(tmp_path, folder):
     assert cli.json("documents", "folders")["count"] == 0 and cli.json("allow")["roots"] == []
     assert "skipped .env: credential file" in cli.ok("ingest", folder)
     first = cli.json("documents", "list", "--limit", 1)
-    second = cli.json("documents", "list", "--after", first["next"])
+    second = cli.json("documents", "list", "--cursor", first["next_cursor"])
     assert [each["path"] for each in first["documents"] + second["documents"]] == ["a.md", "b.md"]
     assert cli.json("documents", "remove", folder / "a.md") == {"files_removed": 1}
     assert cli.json("documents", "folders")["folders"][0]["files"] == 1
-    assert cli.json("allow", "--list")["roots"] == [str(folder)]
+    assert cli.json("allow")["roots"] == [str(folder)]
     assert cli.json("allow", "--remove", folder)["roots"] == []
     assert cli.error("ingest", folder / "none")["code"] == "unknown_path"
     assert cli.error("ingest", cli.home)["code"] == "path_excluded"

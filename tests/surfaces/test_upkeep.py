@@ -66,7 +66,7 @@ def plant(do, word, chance):
             return {"ids": [saved.id]}
     id = do("remember", content=text, tags=[word], thread=word).id
     do("update_memory", id=id, content=f"now {text}")
-    do("link_memories", src=id, dst=do("remember", content="hub").id, label=word)
+    do("link_memories", from_id=id, to_id=do("remember", content="hub").id, label=word)
     return {"ids": [id]}
 
 
@@ -175,7 +175,7 @@ def dume(tmp_path):
         do = doing(runtime)
         do("set_register", opcode="db", value="postgres")
         do("add_memories", memories=[{"content": f"{each} tea", "key": each} for each in "ab"])
-        do("link_memories", src="a", dst="b")
+        do("link_memories", from_id="a", to_id="b")
         do("query", query="tea")
     assert dume.json("check") == {"entities": 1, "faults": []}
     return dume

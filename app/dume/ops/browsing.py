@@ -16,6 +16,7 @@ from dume.ops.arguments import LastMoment, Limit, Moment
 from dume.ops.links import MAX_REACHED, Link
 from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.views import Register
 from dume.registers.state import list_registers
 
@@ -29,10 +30,8 @@ class WholeMemory(Model):
     links: list[Link]
 
 
-class Memories(Model):
-    count: int
+class Memories(Page):
     memories: list[Memory]
-    next_cursor: str | None  # `cursor` for the next page, if there is one
 
 
 class Profile(Model):
@@ -47,7 +46,10 @@ class Profile(Model):
 
 
 @operation(
-    "reads", route="GET /api/memory", tool=Tool("dume_read_memory", "full"), command="memories get"
+    "reads",
+    route="GET /api/memories/get",
+    tool=Tool("dume_read_memory", "full"),
+    command="memories get",
 )
 def read_memory(call: Call, id: MemoryId) -> WholeMemory:
     """Read one memory, with its earlier versions and its links."""
@@ -58,7 +60,7 @@ def read_memory(call: Call, id: MemoryId) -> WholeMemory:
         return WholeMemory(
             memory=Memory.of(memory),
             versions=[Memory.of(each) for each in versions],
-            links=[Link(**each._asdict()) for each in links],
+            links=[Link.of(each) for each in links],
         )
 
 
@@ -82,7 +84,7 @@ def list_memories(
     since: Moment | None = None,
     until: LastMoment | None = None,
     limit: Limit = 50,
-    cursor: Annotated[str | None, Field(description="The last page's `next_cursor`.")] = None,
+    cursor: Cursor = None,
 ) -> Memories:
     """List memories, the last added first."""
     labels = {"kind": kind, "type": type, "key": key, "speaker": speaker, "thread": thread}
@@ -101,10 +103,9 @@ def list_memories(
         )
 
     with call.read() as snapshot:
-        matching = filter(passes, reading.list_memories(snapshot, call.entity, cursor))
-        page = [Memory.of(each) for each in islice(matching, limit)]
-        next_cursor = page[-1].id if page and any(matching) else None
-    return Memories(count=len(page), memories=page, next_cursor=next_cursor)
+        rest = reading.list_memories(snapshot, call.entity, place_in(cursor, str))
+        page, more = take_page(filter(passes, rest), limit, lambda each: each.id)
+    return Memories(count=len(page), next_cursor=more, memories=[Memory.of(each) for each in page])
 
 
 @operation("reads", route="GET /api/profile", tool=Tool("dume_profile", "full"), command="profile")

@@ -1,8 +1,8 @@
 """Waking up, and leaving a handoff."""
 
-from itertools import islice
 from typing import Annotated
 
+from msgspec import Meta
 from msgspec.structs import asdict
 from pydantic import Field
 
@@ -13,8 +13,12 @@ from dume.cabinet.wording import Screen
 from dume.cabinet.workflows import Workflow
 from dume.cabinet.writer import WorkflowWriter
 from dume.core.values import check_size
+from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.ops.workflows import PageSize, write_cabinet
+from dume.ops.paging import Cursor, Page, place_in, take_page
+from dume.ops.workflows import write_cabinet
+
+_Revision = Annotated[int, Meta(gt=-(2**63), le=2**63 - 1)]  # an imported handoff's is below 1
 
 
 class Awake(Model):
@@ -39,10 +43,8 @@ class Handoff(Model):
     files_touched: str
 
 
-class Handoffs(Model):
-    count: int
+class Handoffs(Page):
     handoffs: list[Handoff]
-    next_before: int | None  # `before` for the next page, if there is one
 
 
 @operation(
@@ -100,19 +102,13 @@ def leave_handoff(
 
 
 @operation("reads", route="GET /api/cabinet/handoffs", command="handoffs")
-def list_handoffs(
-    call: Call,
-    limit: PageSize = 20,
-    before: Annotated[
-        int | None, Field(gt=-(2**63), lt=2**63, description="Start below this revision.")
-    ] = None,
-) -> Handoffs:
+def list_handoffs(call: Call, limit: Limit = 20, cursor: Cursor = None) -> Handoffs:
     """List handoffs, newest first."""
     with call.read() as snapshot:
-        found = list(islice(handoffs.list_handoffs(snapshot, call.entity, before), limit + 1))
-    page = [Handoff(id=f"handoff_{each.revision}", **asdict(each)) for each in found[:limit]]
-    next_before = page[-1].revision if len(found) > limit else None
-    return Handoffs(count=len(page), handoffs=page, next_before=next_before)
+        rest = handoffs.list_handoffs(snapshot, call.entity, place_in(cursor, _Revision))
+        page, more = take_page(rest, limit, lambda each: each.revision)
+    listed = [Handoff(id=f"handoff_{each.revision}", **asdict(each)) for each in page]
+    return Handoffs(count=len(page), next_cursor=more, handoffs=listed)
 
 
 def _proposed(

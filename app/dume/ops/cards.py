@@ -12,6 +12,7 @@ from dume.intake.cards.card import Card, Kind, caption, clip, inline
 from dume.intake.cards.modules import concerns
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.views import Register
 from dume.registers.writer import RegisterWriter
 
@@ -68,12 +69,11 @@ class Filing(Model):
     registers: list[Register]
     unset: list[str]
     locked: list[str]
-    scrubbed: list[str]
+    redacted: list[str]
     notes: list[str]
 
 
-class Cards(Model):
-    count: int
+class Cards(Page):
     total: int
     cards: list[CardSummary]
 
@@ -184,14 +184,15 @@ def list_cards(
     kind: Kind | None = None,
     resolved: bool | None = None,
     limit: Limit = 50,
-    offset: Annotated[int, Field(ge=0)] = 0,
+    cursor: Cursor = None,
 ) -> Cards:
     """List cards, newest first."""
     with call.read() as snapshot:
         cards = store.list_cards(snapshot, call.entity, kind)
         found = _newest_first(card for card in cards if resolved in (None, card.resolved))
-    page = found[offset:][:limit]
-    return Cards(count=len(page), total=len(found), cards=page)
+    last = place_in(cursor, tuple[int, str, str])
+    page, more = take_page((c for c in found if not last or _place(c) > last), limit, _place)
+    return Cards(count=len(page), next_cursor=more, total=len(found), cards=page)
 
 
 def _folder(call: Call) -> Path:
@@ -205,7 +206,7 @@ def _read(call: Call, kind: Kind, typed: str | int) -> CardText:
     return CardText.of(card, asset_path=str(path), text=card.markdown)
 
 
-def _publish(call: Call, filed: filing.Filed, scrubbed: tuple[str, ...] = ()) -> Filing:
+def _publish(call: Call, filed: filing.Filed, redacted: tuple[str, ...] = ()) -> Filing:
     def current() -> str | None:
         with call.read() as snapshot:
             card = store.read_card(snapshot, call.entity, filed.card.kind, filed.card.id)
@@ -213,8 +214,8 @@ def _publish(call: Call, filed: filing.Filed, scrubbed: tuple[str, ...] = ()) ->
 
     call.assets.refresh(name := filing.file_name(filed.card), current)
     notes = [f"{key} is locked, so it was left as it is." for key in filed.locked]
-    if scrubbed:
-        notes.append(f"Secrets or personal data were redacted ({', '.join(scrubbed)}).")
+    if redacted:
+        notes.append(f"Secrets or personal data were redacted ({', '.join(redacted)}).")
     if filed.card.resolved:
         notes.append(f"{filed.card.id} is resolved, so no register is set for it.")
     return Filing(
@@ -224,13 +225,17 @@ def _publish(call: Call, filed: filing.Filed, scrubbed: tuple[str, ...] = ()) ->
         registers=[Register.of(register) for register in filed.registers],
         unset=filed.unset,
         locked=filed.locked,
-        scrubbed=list(scrubbed),
+        redacted=list(redacted),
         notes=notes,
     )
 
 
 def _newest_first(cards: Iterable[Card]) -> list[CardSummary]:
-    return sorted(map(CardSummary.of, cards), key=lambda card: card.revision, reverse=True)
+    return sorted(map(CardSummary.of, cards), key=_place)
+
+
+def _place(card: CardSummary) -> tuple[int, str, str]:
+    return -card.revision, card.kind, card.id
 
 
 def _listing(heading: str, cards: list[CardSummary], limit: int) -> str:

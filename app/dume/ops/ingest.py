@@ -18,8 +18,10 @@ from dume.core.names import EVERY_ENTITY, Entity
 from dume.documents import folders
 from dume.documents.files import File, list_files
 from dume.documents.roots import allow_root, allowed_path, resolved
+from dume.ops.arguments import Limit
 from dume.ops.code import codebase_of
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.picker import progress_reporter
 from dume.runtime import Runtime
 from dume.settings import Settings
@@ -77,10 +79,8 @@ class Document(Model):
     modified_at: int
 
 
-class Documents(Model):
-    count: int
+class Documents(Page):
     documents: list[Document]
-    next: str | None
 
 
 class Removed(Model):
@@ -175,20 +175,21 @@ def list_folders(call: Call) -> Folders:
 def list_documents(
     call: Call,
     path: Annotated[Location | None, Field(description="Only those at or under it.")] = None,
-    limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
-    after: Annotated[str, Field(description="The `next` of the page before.")] = "",
+    limit: Limit = 100,
+    cursor: Cursor = None,
 ) -> Documents:
     """List the ingested files, in order of path."""
+    after = place_in(cursor, str) or ""
     with call.read() as snapshot:
         files = _named(snapshot, call, path) if path else list_files(snapshot, call.entity.id)
         later = (file for file in files if file.location > after)
         found = heapq.nsmallest(limit + 1, later, key=lambda file: file.location)
-    page = [
+    page, more = take_page(found, limit, lambda file: file.location)
+    listed = [
         Document(folder=file.folder, path=file.path, size=file.size, modified_at=file.modified)
-        for file in found[:limit]
+        for file in page
     ]
-    more = found[limit - 1].location if len(found) > limit else None
-    return Documents(count=len(page), documents=page, next=more)
+    return Documents(count=len(page), next_cursor=more, documents=listed)
 
 
 @operation("destroys", route="POST /api/documents/remove", command="documents remove")

@@ -1,7 +1,7 @@
 """Linking memories, and walking the links."""
 
 from itertools import islice
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -19,9 +19,13 @@ OnlyLabel = Annotated[str | None, Field(description="Only links with this label.
 
 
 class Link(Model):
-    src: str
-    dst: str
+    from_id: str
+    to_id: str
     label: str
+
+    @classmethod
+    def of(cls, link: links.Link) -> Self:
+        return cls(from_id=link.src, to_id=link.dst, label=link.label)
 
 
 class Unlinked(Model):
@@ -47,14 +51,16 @@ class Walk(Model):
     tool=Tool("dume_link_memories", "full"),
     command="memories link",
 )
-def link_memories(call: Call, src: MemoryId, dst: MemoryId, label: str = DEFAULT_LABEL) -> Link:
+def link_memories(
+    call: Call, from_id: MemoryId, to_id: MemoryId, label: str = DEFAULT_LABEL
+) -> Link:
     """Link one memory to another."""
 
     def decide(draft: Draft) -> links.Link:
-        src_id, dst_id = (find_memory(draft, call.entity, each).id for each in (src, dst))
-        return links.add_link(draft, call.entity, src_id, dst_id, label)
+        src, dst = (find_memory(draft, call.entity, each).id for each in (from_id, to_id))
+        return links.add_link(draft, call.entity, src, dst, label)
 
-    return Link(**call.write(decide)._asdict())
+    return Link.of(call.write(decide))
 
 
 @operation(
@@ -63,22 +69,22 @@ def link_memories(call: Call, src: MemoryId, dst: MemoryId, label: str = DEFAULT
     tool=Tool("dume_unlink_memories", "full"),
     command="memories unlink",
 )
-def unlink_memories(call: Call, src: MemoryId, dst: MemoryId, label: OnlyLabel = None) -> Unlinked:
+def unlink_memories(
+    call: Call, from_id: MemoryId, to_id: MemoryId, label: OnlyLabel = None
+) -> Unlinked:
     """Remove the links from one memory to another."""
 
     def decide(draft: Draft) -> list[links.Link]:
-        src_id, dst_id = (find_memory(draft, call.entity, each).id for each in (src, dst))
-        outgoing = links.links_of(draft, call.entity, src_id, "out")
-        found = [each for each in outgoing if each.dst == dst_id and label in (None, each.label)]
+        src, dst = (find_memory(draft, call.entity, each).id for each in (from_id, to_id))
+        outgoing = links.links_of(draft, call.entity, src, "out")
+        found = [each for each in outgoing if each.dst == dst and label in (None, each.label)]
         if not found:
-            raise NotFoundError(
-                f"No such link leads from {src_id} to {dst_id}.", code="unknown_link"
-            )
+            raise NotFoundError(f"No such link leads from {src} to {dst}.", code="unknown_link")
         for link in found:
             links.remove_link(draft, call.entity, link)
         return found
 
-    return Unlinked(removed=[Link(**each._asdict()) for each in call.write(decide)])
+    return Unlinked(removed=[Link.of(each) for each in call.write(decide)])
 
 
 @operation(
@@ -100,7 +106,7 @@ def walk_links(
         start = find_memory(snapshot, call.entity, id).id
         steps = links.walk(snapshot, call.entity, start, depth, direction, label)
         found = [
-            Reached.of(read_memory(snapshot, call.entity, to), depth=far, link=link._asdict())
+            Reached.of(read_memory(snapshot, call.entity, to), depth=far, link=Link.of(link))
             for to, far, link in islice(steps, limit)
         ]
         return Walk(count=len(found), memories=found, truncated=any(steps))

@@ -60,7 +60,7 @@ def remember(
     speaker: str | None = None,
     thread: str | None = None,
     occurred_at: Moment | None = None,
-    pinned: bool | None = None,
+    pinned: bool = False,
     supersedes: Annotated[list[str] | None, Field(description="Ids that it replaces.")] = None,
 ) -> Remembered:
     """Save a fact, event or lesson for later recall."""

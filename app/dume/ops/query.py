@@ -20,6 +20,7 @@ from dume.registers.state import read_register
 from dume.search.excerpts import best_excerpt
 from dume.search.index import WHOLE_TENANT
 from dume.search.lexical import Match, matches
+from dume.search.words import query_terms
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
@@ -45,7 +46,7 @@ def query(
     limit: Annotated[int, Field(ge=1, le=1000)] = 10,
     opcode: Annotated[Key | None, Field(description="Only this register.")] = None,
 ) -> Hits:
-    """Search registers, cards, documents and memories by word. The entity * is all of them."""
+    """Look up words in registers, cards, documents and memories. The entity * is all entities."""
     scope = WHOLE_TENANT if call.entity.name == EVERY_ENTITY else call.entity.id
     key = None if opcode in (None, "") else key_or_opcode(opcode or 0)
 
@@ -53,21 +54,22 @@ def query(
         with call.read() as snapshot:
             if key is not None and scope and not query.strip():
                 return list(_register_hit(snapshot, call.entity, key))
+            terms = query_terms(query)
             found = matches(db, query, _READERS if key is None else [Space.PAYLOAD])
-            hits = (hit for match in found for hit in _checked(snapshot, match, key, query))
+            hits = (hit for match in found for hit in _checked(snapshot, match, key, terms))
             return list(islice(hits, limit))
 
     results = call.runtime.index.use(call.grant.tenant, scope, search) or []
     return Hits(count=len(results), results=results)
 
 
-def _checked(snapshot: Snapshot, match: Match, key: str | int | None, query: str) -> Iterator[Hit]:
+def _checked(snapshot: Snapshot, match: Match, key: str | int | None, terms: list[str]) -> Iterator[Hit]:
     """The hit as the store has it now, if it still does."""
     info = read_entity(snapshot, Entity("", match.key[:16]))
     entity = Entity(info.name if info else "", match.key[:16])
     if key is None or match.key == opcode_key(entity, find_opcode(snapshot, entity, key) or 0):
         for hit in _READERS[match.space](snapshot, entity, match.key):
-            hit.content, hit.score = best_excerpt(hit.content, query), match.score
+            hit.content, hit.score = best_excerpt(hit.content, terms), match.score
             yield hit
 
 

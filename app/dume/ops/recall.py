@@ -78,7 +78,7 @@ class Results(Model):
 def recall(
     call: Call,
     query: Query,
-    k: Annotated[int, Field(ge=1, le=1000)] = 10,
+    k: Annotated[int, Field(ge=1, le=1000, description="How many at most.")] = 10,
     scope: Scope | None = None,
     kind: Kind | None = None,
     type: str | None = None,
@@ -95,7 +95,7 @@ def recall(
     rerank: bool = False,
     explain: bool = False,
 ) -> Results:
-    """Find the memories and document passages that best answer a query."""
+    """Find the memories and document passages that best answer a question."""
     if since is not None and until is not None and since > until:
         raise InvalidError("`since` is later than `until`.")
     labels = kind, type, tuple(tags or ()), speaker, thread, source, path

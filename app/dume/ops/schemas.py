@@ -77,7 +77,7 @@ def declare_schema(
     return Opcode.of(call.write_registers(lambda writer: declarations.declare(writer, declaration)))
 
 
-@operation("reads", route="GET /api/packs", command="schema packs")
+@operation("reads", route="GET /api/schema/packs", command="schema packs")
 def list_packs(call: Call) -> Packs:
     """List the packs that can be loaded by name."""
     home = call.runtime.settings.home
@@ -96,7 +96,7 @@ def list_packs(call: Call) -> Packs:
 
 @operation(
     "writes",
-    route="POST /api/packs/load",
+    route="POST /api/schema/load",
     tool=Tool("dume_load_pack", "full"),
     command="schema load",
 )

@@ -1,24 +1,24 @@
 """Reading an entity's registers."""
 
 from collections.abc import Iterator
-from itertools import dropwhile, islice
+from itertools import dropwhile
 from typing import Annotated
-from uuid import UUID
 
+from msgspec import Meta
 from pydantic import Field
 
 from dume.core.names import Entity, normal_key
-from dume.ops.arguments import Key, Limit, Revision, key_or_opcode
+from dume.ops.arguments import Key, Limit, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.views import Change, Register
 from dume.registers import entities, history, state
 from dume.registers.writer import not_set
 from dume.store.contract import Snapshot
 
-Cursor = Annotated[
-    str | None,
-    Field(pattern=r"^[0-9]{1,18}-[0-9]{1,10}$", description="The last page's `next_cursor`."),
-]
+_EntityId = Annotated[bytes, Meta(min_length=16, max_length=16)]
+_Opcode = Annotated[int, Meta(ge=0, le=65535)]
+_ChangePlace = tuple[Annotated[int, Meta(ge=0, lt=2**63 - 1)], int]
 
 
 class EntitySummary(Model):
@@ -28,37 +28,29 @@ class EntitySummary(Model):
     created: int
 
 
-class Entities(Model):
-    count: int
+class Entities(Page):
     entities: list[EntitySummary]
 
 
-class State(Model):
+class State(Page):
     entity_id: str
     canonical_uuid: str
-    count: int
     total: int
     registers: list[Register]
 
 
-class History(Model):
-    count: int
+class History(Page):
     history: list[Change]
-    next_cursor: str | None  # `cursor` for the next page, if there is one
 
 
 @operation(
     "reads", route="GET /api/entities", tool=Tool("dume_list_entities", "full"), command="entities"
 )
-def list_entities(
-    call: Call,
-    limit: Limit | None = None,
-    after: Annotated[UUID | None, Field(description="Start past this canonical UUID.")] = None,
-) -> Entities:
+def list_entities(call: Call, limit: Limit | None = None, cursor: Cursor = None) -> Entities:
     """List the entities that have been written to, in the order of their UUIDs."""
     with call.read() as snapshot:
-        start = after.bytes if after else None
-        ordered = list(islice(entities.list_entities(snapshot, start, call.grant.bound_to), limit))
+        rest = entities.list_entities(snapshot, place_in(cursor, _EntityId), call.grant.bound_to)
+        page, more = take_page(rest, limit, lambda each: each[0].id)
     found = [
         EntitySummary(
             entity_id=entity.name,
@@ -66,9 +58,9 @@ def list_entities(
             register_count=info.registers,
             created=info.created,
         )
-        for entity, info in ordered
+        for entity, info in page
     ]
-    return Entities(count=len(found), entities=found)
+    return Entities(count=len(found), next_cursor=more, entities=found)
 
 
 @operation(
@@ -77,28 +69,26 @@ def list_entities(
     tool=Tool("dume_read_state", "minimal"),
     command="state",
 )
-def read_state(
-    call: Call,
-    limit: Limit | None = None,
-    after: Annotated[int, Field(ge=0, le=65535, description="Start past this opcode.")] = 0,
-) -> State:
+def read_state(call: Call, limit: Limit | None = None, cursor: Cursor = None) -> State:
     """Read the entity's current registers."""
     with call.read() as snapshot:
-        found = list(islice(state.list_registers(snapshot, call.entity, after), limit))
+        rest = state.list_registers(snapshot, call.entity, place_in(cursor, _Opcode) or 0)
+        found, more = take_page(rest, limit, lambda each: each.record.opcode)
         info = entities.read_entity(snapshot, call.entity)
     return State(
         entity_id=call.entity.name,
         canonical_uuid=call.entity.uuid,
         count=len(found),
+        next_cursor=more,
         total=info.registers if info else 0,
         registers=[Register.of(register) for register in found],
     )
 
 
-@operation("reads", route="GET /api/register", command="get")
-def read_register(call: Call, opcode: Key) -> Register:
+@operation("reads", route="GET /api/get", command="get")
+def read_register(call: Call, key: Key) -> Register:
     """Read one register."""
-    key = key_or_opcode(opcode)
+    key = key_or_opcode(key)
     with call.read() as snapshot:
         register = state.read_register(snapshot, call.entity, key)
     if register is None:
@@ -116,29 +106,26 @@ def read_history(
     call: Call,
     key: Annotated[str | None, Field(description="Only this key.")] = None,
     limit: Limit = 50,
-    before: Annotated[
-        Revision | None, Field(description="Only below this revision. To page, use `cursor`.")
-    ] = None,
     cursor: Cursor = None,
 ) -> History:
     """List changes to registers, newest first."""
     wanted = key and normal_key(key)
     with call.read() as snapshot:
-        entries = _history_from(snapshot, call.entity, before, cursor)
+        entries = _history_from(snapshot, call.entity, cursor)
         matching = (each for each in entries if not wanted or each.key == wanted)
-        page = [Change.of_entry(entry) for entry in islice(matching, limit)]
-        following = next(matching, None)
-    next_cursor = f"{following.revision}-{following.position}" if following else None
-    return History(count=len(page), history=page, next_cursor=next_cursor)
+        page, more = take_page(matching, limit, _place)
+    return History(count=len(page), next_cursor=more, history=[*map(Change.of_entry, page)])
 
 
 def _history_from(
-    snapshot: Snapshot, entity: Entity, before: int | None, cursor: str | None
+    snapshot: Snapshot, entity: Entity, cursor: str | None
 ) -> Iterator[history.HistoryEntry]:
-    """A revision alone cannot mark a place: one batch is one revision of many changes."""
-    if cursor is None:
-        return history.list_history(snapshot, entity, before)
-    revision, position = map(int, cursor.split("-"))
-    below = revision + 1 if before is None else min(before, revision + 1)
-    entries = history.list_history(snapshot, entity, below)
-    return dropwhile(lambda each: (each.revision, each.position) > (revision, position), entries)
+    if (last := place_in(cursor, _ChangePlace)) is None:
+        return history.list_history(snapshot, entity)
+    entries = history.list_history(snapshot, entity, last[0] + 1)
+    return dropwhile(lambda each: _place(each) >= last, entries)
+
+
+def _place(entry: history.HistoryEntry) -> tuple[int, int]:
+    """A revision alone cannot mark one: a batch is one revision of many changes."""
+    return entry.revision, entry.position

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
+from msgspec import Meta
 from pydantic import Field
 
+from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.telemetry.records import HANDOFF_SHARE, TurnRecord, Words, read_words
 
-PageSize = Annotated[int, Field(ge=1, le=1000, description="How many at most.")]
-Cursor = Annotated[
-    str | None,
-    Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$", description="The last page's `next_cursor`."),
-]
+_Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 _MICROSECONDS = 1e6
 _REASONS = {
@@ -106,14 +105,12 @@ class Request(Runway, Tokens):
     directives: list[DirectiveOutcome] | None
 
 
-class Requests(Model):
-    count: int
+class Requests(Page):
     requests: list[Request]
-    next_cursor: str | None  # `cursor` for the next page, if there is one
 
 
 @operation("reads", route="GET /api/stats", command="stats")
-def read_stats(call: Call, limit: PageSize = 20) -> Stats:
+def read_stats(call: Call, limit: Limit = 20) -> Stats:
     """Show the tokens that the entity and its latest conversations have used."""
     from dume.telemetry.turns import list_conversations, sum_turns
 
@@ -147,23 +144,21 @@ def list_requests(
     conversation: Annotated[
         str | None, Field(pattern=r"^[0-9a-f]{16}$", description="Only this conversation.")
     ] = None,
-    limit: PageSize = 50,
+    limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Requests:
     """List the entity's recent turns, newest first, with what Dume added to each."""
     from dume.telemetry.turns import list_turns
 
     scope = call.grant.tenant + call.entity.id
-    at, _, id = (cursor or "").partition("-")
-    start = (int(at), int(id)) if cursor else None
+    last = place_in(cursor, tuple[_Natural, _Natural])
+    start = (last[0], last[1] - 1) if last else None
     found = call.runtime.telemetry.read(
         lambda db: list_turns(db, scope, conversation, start, limit + 1)
     )
-    page = [
-        _request(id, each, read_words(call.runtime.scratch, each)) for id, each in found[:limit]
-    ]
-    following = next((f"{each.at}-{id}" for id, each in found[limit:]), None)
-    return Requests(count=len(page), requests=page, next_cursor=following)
+    page, more = take_page(found, limit, lambda turn: (turn[1].at, turn[0]))
+    listed = [_request(id, each, read_words(call.runtime.scratch, each)) for id, each in page]
+    return Requests(count=len(page), next_cursor=more, requests=listed)
 
 
 def _request(id: int, record: TurnRecord, words: Words | None) -> Request:

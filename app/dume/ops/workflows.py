@@ -1,6 +1,7 @@
 """Rules and workflows."""
 
 from collections.abc import Callable, Iterable
+from string import digits
 from typing import Annotated, Self, TypeVar
 
 from msgspec.structs import asdict
@@ -17,15 +18,15 @@ from dume.core.errors import InvalidError
 from dume.core.values import check_size
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.paging import Cursor, Page, place_in, take_page
 
 T = TypeVar("T")
 
-MAX_LISTED = 100
+_LISTED = 100
 _MAX_SEARCH_BYTES = 1024
 
 Category = Annotated[str, Field(description=", ".join(LETTERS))]
 Move = Annotated[str, Field(description="What to do.")]
-PageSize = Annotated[int, Field(ge=1, le=1000, description="How many at most.")]
 
 
 class Workflow(Model):
@@ -43,16 +44,16 @@ class Workflow(Model):
     timestamp: int
 
 
-class Workflows(Model):
-    count: int
+class Workflows(Page):
     total: int
     workflows: list[Workflow]
 
     @classmethod
-    def page(cls, found: Iterable[StoredWorkflow], limit: int | None, offset: int = 0) -> Self:
-        every = list(found)
-        listed = [Workflow(**asdict(each)) for each in every[offset:][:limit]]
-        return cls(count=len(listed), total=len(every), workflows=listed)
+    def page(cls, found: Iterable[StoredWorkflow], limit: int | None, cursor: str | None) -> Self:
+        every, last = list(found), place_in(cursor, tuple[str, int, int])
+        page, more = take_page((e for e in every if not last or _place(e) > last), limit, _place)
+        listed = [Workflow(**asdict(each)) for each in page]
+        return cls(count=len(page), next_cursor=more, total=len(every), workflows=listed)
 
 
 class Recorded(Model):
@@ -87,9 +88,10 @@ def mint_rule(
 
 
 @operation("reads", route="GET /api/cabinet/rules", command="rules list")
-def list_rules(call: Call) -> Workflows:
+def list_rules(call: Call, limit: Limit | None = None, cursor: Cursor = None) -> Workflows:
     """List the rules in force."""
-    return Workflows.page((each for each in _every(call) if each.rule and not each.retired), None)
+    rules = (each for each in _every(call) if each.rule and not each.retired)
+    return Workflows.page(rules, limit, cursor)
 
 
 @operation("destroys", route="POST /api/cabinet/rules/retire", command="rules retire")
@@ -155,27 +157,34 @@ def amend_workflow(
     tool=Tool("cabinet_list_workflows"),
     command="workflows list",
 )
-def list_workflows(call: Call, category: str | None = None, search: str | None = None) -> Workflows:
-    """Find active workflows and rules."""
+def list_workflows(
+    call: Call,
+    category: str | None = None,
+    search: str | None = None,
+    retired: Annotated[bool, Field(description="Also retired ones.")] = False,
+    limit: Limit = _LISTED,
+    cursor: Cursor = None,
+) -> Workflows:
+    """Find workflows and rules."""
     wanted = category_named(category) if category and category.strip() else None
     check_size(search := search or "", "`search`", _MAX_SEARCH_BYTES)
-    active = (e for e in _every(call) if not e.retired and wanted in (None, e.category))
-    return Workflows.page((each for each in active if each.mentions(search)), MAX_LISTED)
-
-
-@operation("reads", route="GET /api/cabinet/workflows/all", command="workflows all")
-def list_all_workflows(call: Call, limit: PageSize = MAX_LISTED, offset: Limit = 0) -> Workflows:
-    """List every workflow and rule, retired ones too."""
-    return Workflows.page(_every(call), limit, offset)
+    shown = (e for e in _every(call) if (retired or not e.retired) and wanted in (None, e.category))
+    return Workflows.page((each for each in shown if each.mentions(search)), limit, cursor)
 
 
 @operation("reads", route="GET /api/cabinet/workflows/versions", command="workflows versions")
 def list_workflow_versions(
-    call: Call, wf_id: str, limit: PageSize = MAX_LISTED, offset: Limit = 0
+    call: Call, wf_id: str, limit: Limit = _LISTED, cursor: Cursor = None
 ) -> Workflows:
     """List the versions of a workflow or rule, newest first."""
     with call.read() as snapshot:
-        return Workflows.page(workflows.list_versions(snapshot, call.entity, wf_id), limit, offset)
+        return Workflows.page(workflows.list_versions(snapshot, call.entity, wf_id), limit, cursor)
+
+
+def _place(workflow: StoredWorkflow) -> tuple[str, int, int]:
+    """By id, in which WF-R10 follows WF-R9, and then newest version first."""
+    prefix = workflow.id.rstrip(digits)
+    return prefix, int(workflow.id.removeprefix(prefix)), -workflow.version
 
 
 def _every(call: Call) -> list[workflows.Workflow]:

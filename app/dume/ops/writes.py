@@ -97,12 +97,12 @@ def set_registers(
 @operation(
     "destroys",
     route="POST /api/unset",
-    tool=Tool("dume_unset_state", renamed={"opcode": "opcode_name"}),
+    tool=Tool("dume_unset_state"),
     command="unset",
 )
-def unset_register(call: Call, opcode: Key, if_revision: IfRevision = None) -> Removal:
+def unset_register(call: Call, key: Key, if_revision: IfRevision = None) -> Removal:
     """Remove a fact. Its history stays."""
-    key = key_or_opcode(opcode)
+    key = key_or_opcode(key)
 
     def change(writer: RegisterWriter) -> Removal:
         if (removed := writer.unset(key, if_revision=if_revision)) is None:
@@ -113,15 +113,15 @@ def unset_register(call: Call, opcode: Key, if_revision: IfRevision = None) -> R
 
 
 @operation("writes", route="POST /api/lock", command="lock")
-def lock_register(call: Call, opcode: Key, locked: bool = True) -> Mutation:
+def lock_register(call: Call, key: Key, locked: bool = True) -> Mutation:
     """Lock a register, so that no model can change it."""
-    return _mark(call, opcode, Flag.LOCKED, locked)
+    return _mark(call, key, Flag.LOCKED, locked)
 
 
 @operation("writes", route="POST /api/pin", command="pin")
-def pin_register(call: Call, opcode: Key, pinned: bool = True) -> Mutation:
+def pin_register(call: Call, key: Key, pinned: bool = True) -> Mutation:
     """Pin a register, so that it comes first when the block is over budget."""
-    return _mark(call, opcode, Flag.PINNED, pinned)
+    return _mark(call, key, Flag.PINNED, pinned)
 
 
 @operation("destroys", route="POST /api/undo", command="undo")
@@ -147,8 +147,8 @@ def flush_scratchpad(call: Call) -> Flushed:
     return Flushed()
 
 
-def _mark(call: Call, opcode: str | int, flag: Flag, on: bool) -> Mutation:
-    key = key_or_opcode(opcode)
+def _mark(call: Call, given: str | int, flag: Flag, on: bool) -> Mutation:
+    key = key_or_opcode(given)
     return _mutation(call, call.write_registers(lambda writer: writer.mark(key, flag, on)))
 
 

@@ -57,7 +57,7 @@ class MemoryImport:
         return True
 
     def link(self, line: records.LinkLine) -> bool:
-        link = Link(line.src, line.dst, screen_label(line.label) or DEFAULT_LABEL)
+        link = Link(line.from_id, line.to_id, screen_label(line.label) or DEFAULT_LABEL)
         known = self._draft.get(Space.LINK, cell_keys(self._entity, link)[0]) is not None
         # OmniDB allows a memory to point at itself, which says nothing.
         if known or link.src == link.dst or self._is_gone(link.src, link.dst):

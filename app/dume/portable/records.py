@@ -74,8 +74,8 @@ class MemoryLine(Line, tag="memory"):
 
 
 class LinkLine(Line, tag="link"):
-    src: str
-    dst: str
+    from_id: str
+    to_id: str
     label: str = ""
 
 

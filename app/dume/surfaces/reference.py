@@ -70,7 +70,7 @@ def _commands(path: str, command: Any) -> Iterator[tuple[str, ...]]:
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     usage = " ".join([path, *((each.metavar or each.name).upper() for each in arguments)])
     options = [each for each in command.params if each not in arguments]
-    flags = ["/".join([*each.opts, *each.secondary_opts]) for each in options]
+    flags = ["/".join(filter(None, [*each.opts, *each.secondary_opts])) for each in options]
     on_memory = any(path == f"dume {each.command}" for each in OPERATIONS)
     own = [flag for flag in flags if not (on_memory and flag in _SHARED_OPTIONS)]
     yield f"`{usage}`", _listed(own), " ".join(command.help.split())

@@ -98,7 +98,7 @@ def test_an_incident_that_arrives_resolved_takes_only_its_own_pointers(desk, ent
 
 def test_a_locked_pointer_is_left_and_reported(desk, entity):
     desk.ingest("incident", OUTAGE)
-    entity.post("/api/lock", json={"opcode": "ACTIVE_INCIDENT"}).raise_for_status()
+    entity.post("/api/lock", json={"key": "ACTIVE_INCIDENT"}).raise_for_status()
     reply = desk.ingest("incident", {"id": "OPS-8", "severity": "SEV2"})
     assert reply["locked"] == ["ACTIVE_INCIDENT"]
     assert "locked" in reply["notes"][0]
@@ -143,7 +143,8 @@ def test_cards_are_listed_in_pages_newest_first(desk):
     for number in range(5):
         desk.ingest("pr", {"number": number})
     desk.ingest("incident", {"id": "I1", "status": "done"})
-    page = desk.get(kind="adr", limit=2, offset=1).json()
+    cursor = desk.get(kind="adr", limit=1).json()["next_cursor"]
+    page = desk.get(kind="adr", limit=2, cursor=cursor).json()
     assert ([card["id"] for card in page["cards"]], page["total"]) == (["ADR-3", "ADR-2"], 5)
     assert [card["id"] for card in desk.get(resolved=True).json()["cards"]] == ["I1"]
 
@@ -153,7 +154,7 @@ def test_secrets_and_personal_data_reach_no_file(desk, gateway):
     text = "DB_PASSWORD={} sent by {} from {} paying with {}".format(*private)
     for payload in ({"id": "I1", "title": text, "rca": text, "details": {"log": [text]}}, text):
         reply = desk.ingest("incident", payload)
-        assert set(reply["scrubbed"]) == {"password", "email", "ip_address", "card_number"}
+        assert set(reply["redacted"]) == {"password", "email", "ip_address", "card_number"}
         assert "redacted" in reply["notes"][0]
     kept = gateway.stored_bytes() + gateway.logs.encode()
     assert [each for each in private if each.encode() in kept] == []

@@ -45,7 +45,7 @@ def _value(parameter: Parameter, typed: Any) -> Any:
     if isinstance(typed, list) and (item := parameter.item):
         values = (_value(item, each) for each in typed)
         return [each for value in values for each in (value if type(value) is list else [value])]
-    if not isinstance(typed, str) or parameter.name == "opcode":
+    if not isinstance(typed, str) or parameter.name in ("opcode", "key"):
         return typed
     if is_register_value(parameter):
         return from_typed(_read(None) if typed == "-" else typed)

@@ -148,7 +148,7 @@ def _file_errors(outcome: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InvalidError(f"{outcome}: {error}", code="file_error") from None
+        raise InvalidError(f"{outcome}: {error}", code="unusable_path") from None
 
 
 def _facts(path: Path, manifest: "Manifest") -> dict[str, object]:

@@ -1,7 +1,7 @@
 """Operations as commands, which work on the home directly.
 
-Required parameters are arguments and the rest are options: `--x/--no-x` for a boolean, repeated for
-a list, JSON for an object. `arguments` reads what was typed and `output` prints the result.
+Required parameters are arguments and the rest are options, repeated for a list and JSON for an
+object. `arguments` reads what was typed and `output` prints the result.
 """
 
 import inspect
@@ -11,23 +11,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from typer.core import TyperCommand
 
-from dume.access.grant import Grant
 from dume.core.errors import InvalidError
-from dume.ops.operation import Call, Operation
+from dume.ops.operation import Operation
 from dume.ops.problems import describe_problems
-from dume.runtime import Runtime
-from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.arguments import is_register_value, read_arguments, takes_assignment
+from dume.surfaces.cli.opening import opened_call
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
 from dume.surfaces.cli.output import show
 from dume.surfaces.parameters import Parameter, parameters_of
 
 _NEGATIVE_NUMBER = re.compile(r"-[\d.]")
 _PYTHON_TYPES = {"boolean": bool, "integer": int, "number": float}
+_RENAMED = {"opcode": "key", "k": "limit"}  # what the other doors call it where they are free to
 _SHARED = (
     ("as_json", AsJson, False),
     ("entity", EntityName, None),
@@ -64,7 +63,9 @@ def _command(operation: Operation) -> Callable[..., None]:
         as_json: bool, entity: str | None, tenant: str, config: Path | None, **typed: Any
     ) -> None:
         arguments = _validated(operation, read_arguments(parameters, typed))
-        show(_run(operation, arguments, entity, tenant, config), as_json=as_json)
+        with opened_call(entity, tenant, config) as call:
+            result = operation(call, arguments)
+        show(result, as_json=as_json)
 
     declared = [*(_declared(each, takes_assignment(parameters)) for each in parameters), *_SHARED]
     command.__annotations__ = {name: annotation for name, annotation, _ in declared}
@@ -81,22 +82,7 @@ def _validated(operation: Operation, given: dict[str, Any]) -> dict[str, Any]:
     try:
         return dict(operation.input.model_validate(given))
     except ValidationError as error:
-        raise InvalidError(describe_problems(error.errors())) from None
-
-
-def _run(
-    operation: Operation,
-    arguments: dict[str, Any],
-    entity: str | None,
-    tenant: str,
-    config: Path | None,
-) -> BaseModel:
-    if not tenant.strip() or not tenant.isprintable():
-        raise InvalidError("A tenant needs a printable name.")
-    settings, grant = load_settings(config), Grant.whole_tenant(tenant.strip())
-    resolved = grant.entity(entity, settings.default_entity_id)
-    with Runtime(settings) as runtime:
-        return operation(Call(runtime, grant, resolved, "cli"), arguments)
+        raise InvalidError(describe_problems(error.errors(), _RENAMED)) from None
 
 
 def _declared(parameter: Parameter, assignment: bool) -> tuple[str, Any, Any]:
@@ -106,16 +92,28 @@ def _declared(parameter: Parameter, assignment: bool) -> tuple[str, Any, Any]:
     kind = list[kind] if parameter.item else kind
     shown: dict[str, Any] = {"help": _help(parameter), "autocompletion": lambda: single.choices}
     if parameter.required:
-        metavar = "KEY" if name == "opcode" else name.upper()
+        metavar = _RENAMED.get(name, name).upper()
         default = None if assignment and name == "value" else inspect.Parameter.empty
         return name, Annotated[kind, typer.Argument(metavar=metavar, **shown)], default
-    flag = "key" if name == "opcode" else name.replace("_", "-")
-    flags = f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}"
-    if kind is bool or kind is int or kind is float:
+    flags = "--" + _RENAMED.get(name, name).replace("_", "-")
+    if kind is bool:
+        return name, *_switch(flags, parameter)
+    if kind is int or kind is float:
         return name, Annotated[kind | None, typer.Option(flags, **shown)], parameter.default
     usual = parameter.default if isinstance(parameter.default, str) else ""
     option = typer.Option(flags, show_default=usual or False, **shown)
     return name, Annotated[kind | None, option], None
+
+
+def _switch(flag: str, parameter: Parameter) -> tuple[Any, bool | None]:
+    """A flag only changes the default, so just a filter, which has none, is a pair."""
+    flags, help = flag, parameter.description
+    if parameter.default is None:
+        flags = f"{flag}/--no-{flag[2:]}"
+    elif parameter.default:
+        flags, help = " /--off", f"Make it no longer {parameter.name}."
+    option = typer.Option(flags, help=help, show_default=False)
+    return Annotated[bool | None, option], parameter.default
 
 
 def _help(parameter: Parameter) -> str:

@@ -59,7 +59,7 @@ def _rows(snapshot: Snapshot, only: Entity | None) -> Iterator[dict[str, object]
 
     for entity, _ in list_entities(snapshot, only=only):
         for decision_id, decision in list_decisions(snapshot, entity):
-            yield {"id": decision_id, "entity": entity.name, **_columns(decision)}
+            yield {"id": decision_id, "entity_id": entity.name, **_columns(decision)}
 
 
 def _columns(decision: "Decision") -> dict[str, object]:

@@ -31,7 +31,9 @@ def ingest(
     watch: Annotated[
         bool, typer.Option("--watch", help="Keep running, and ingest each change.")
     ] = False,
-    recursive: Annotated[bool, typer.Option(help="Go into subfolders.")] = True,
+    recursive: Annotated[
+        bool, typer.Option(" /--no-recursive", help="Leave subfolders out.", show_default=False)
+    ] = True,
     max_files: Annotated[int | None, typer.Option(min=1, help="Read no more than this.")] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(help="A pattern as in .gitignore. May be repeated.")
@@ -66,9 +68,10 @@ def ingest(
 
 
 def allow(
-    path: Annotated[str | None, typer.Argument(metavar="PATH", help="A folder.")] = None,
+    path: Annotated[
+        str | None, typer.Argument(metavar="PATH", help="A folder; with none, it only lists.")
+    ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Stop allowing it.")] = False,
-    listed: Annotated[bool, typer.Option("--list", help="Only list, as with no PATH.")] = False,
     as_json: AsJson = False,
     tenant: TenantName = DEFAULT_TENANT_NAME,
     config: Config = None,
@@ -76,8 +79,8 @@ def allow(
     """Let HTTP and MCP callers ingest from a folder, and list the folders that they may."""
     from dume.documents.roots import list_roots, resolved
 
-    if (remove and path is None) or (listed and path is not None):
-        raise InvalidError("--remove takes a PATH, and --list takes none.")
+    if remove and path is None:
+        raise InvalidError("--remove takes a PATH.")
     with opened_call(None, tenant, config) as call:
         if path is not None:
             (_revoke if remove else _allow)(call, resolved(given_path(path)))

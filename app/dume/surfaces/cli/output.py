@@ -1,10 +1,11 @@
 """How any operation's result is printed. The result's shape decides; `--json` prints all of it.
 
 - A register alone is its bare value, for scripts. Inside another result it is `KEY=value`.
-- A result with a `text` or `markdown` field prints that field alone.
+- A result with a `text` field prints that field alone.
 - A list of models is a table: drawn on a terminal, tab-separated in a pipe. Its columns are the
   model's `columns: ClassVar[tuple[str, ...]]` if it has that, else the fields that some row fills.
-- Any other field is a `name: value` line, if it is filled. `notes` go to stderr.
+- Any other field is a `name: value` line, if it is filled. `notes` and the next
+  page's cursor go to stderr.
 - A number named `timestamp`, `created`, `updated` or `*_at` is Unix seconds, shown as local time.
 
 Stored text is never read as markup, and its control characters are printed as escapes.
@@ -45,9 +46,11 @@ def show(result: BaseModel, *, as_json: bool = False) -> None:
         return say_json(result.model_dump(mode="json"))
     fields = dict(result)
     notes = fields.pop("notes") if isinstance(fields.get("notes"), list) else []
+    if cursor := fields.pop("next_cursor", None):
+        notes = [*notes, f"There are more. For the next page, add --cursor {cursor}"]
     if "human_value" in fields:
         say(_spelled("human_value", fields["human_value"]))
-    elif text := fields.get("text") or fields.get("markdown"):
+    elif text := fields.get("text"):
         say(text.removesuffix("\n"))
     elif not _show_fields(fields):
         say("Done.")

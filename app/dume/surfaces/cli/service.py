@@ -68,7 +68,9 @@ def stop(as_json: AsJson = False, config: Config = None) -> None:
 
 def view(
     entity: EntityName = None,
-    browser: Annotated[bool, typer.Option(help="Open it, as well as print its URL.")] = True,
+    browser: Annotated[
+        bool, typer.Option(" /--no-browser", help="Only print its URL.", show_default=False)
+    ] = True,
     config: Config = None,
 ) -> None:
     """Show the code map in the inspector. It starts this home's server, unless one runs."""

@@ -78,8 +78,4 @@ def _validate(name: str, given: dict[str, Any]) -> dict[str, Any]:
         named = {parameters.get(key, key): value for key, value in fitted.items()}
         return dict(operation.input.model_validate(named))
     except ValidationError as error:
-        problems = (
-            {**each, "loc": [tool.renamed.get(str(step), step) for step in each["loc"]]}
-            for each in error.errors()
-        )
-        raise InvalidError(describe_problems(problems)) from None
+        raise InvalidError(describe_problems(error.errors(), tool.renamed)) from None

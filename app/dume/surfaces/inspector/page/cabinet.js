@@ -19,42 +19,41 @@ import {
 const PAGE = 40;
 const CARD_IDS = { adr: "adr_id", error: "fingerprint", incident: "incident_id" };
 
-const after = (offset, total) => (offset + PAGE < total ? offset + PAGE : null);
-const slice = (items, offset = 0) => ({ items: items.slice(offset, offset + PAGE), next: after(offset, items.length) });
+const paged = (path, name, query) => async (cursor) => {
+  const page = await get(path, { ...query, limit: PAGE, cursor });
+  return { items: page[name], next: page.next_cursor };
+};
+
+// The catalogue comes whole, since it is also an export.
+async function schemas(start = 0) {
+  const { opcodes } = await get("/api/schema");
+  return { items: opcodes.slice(start, start + PAGE), next: start + PAGE < opcodes.length ? start + PAGE : null };
+}
 
 // Each has how to load a page, how to draw it, and how one comes to have any.
 const DRAWERS = {
   Rules: [
-    async (offset) => slice((await get("/api/cabinet/rules")).workflows, offset),
+    paged("/api/cabinet/rules", "workflows"),
     (rules) => rules.map(workflow),
     "A rule reaches every prompt until it is retired. Add one above, or write dume: rule TEXT in a chat.",
   ],
   Workflows: [
-    async (offset = 0) => {
-      const page = await get("/api/cabinet/workflows/all", { limit: PAGE, offset });
-      return { items: page.workflows, next: after(offset, page.total) };
-    },
+    paged("/api/cabinet/workflows", "workflows", { retired: true }),
     (workflows) => workflows.map(workflow),
     "An agent records one with the MCP tool cabinet_record_workflow.",
   ],
   Handoffs: [
-    async (before) => {
-      const page = await get("/api/cabinet/handoffs", { limit: PAGE, before });
-      return { items: page.handoffs, next: page.next_before };
-    },
+    paged("/api/cabinet/handoffs", "handoffs"),
     (handoffs) => handoffs.map(handoff),
     "An agent leaves one with the MCP tool cabinet_refresh, and the next conversation starts from it.",
   ],
   Cards: [
-    async (offset = 0) => {
-      const page = await get("/api/cards", { limit: PAGE, offset });
-      return { items: page.cards, next: after(offset, page.total) };
-    },
+    paged("/api/cards", "cards"),
     (cards) => cards.map(card),
     "Pull requests, errors and incidents become cards through POST /api/intake/enterprise.",
   ],
   Schemas: [
-    async (offset) => slice((await get("/api/schema")).opcodes, offset),
+    schemas,
     (opcodes) => h(".panel", {}, table(["Opcode", "Key", "Type", "Description"], opcodes.map(schema))),
     "",
   ],

@@ -24,11 +24,10 @@ export function registers() {
   let shape = "Cards";
   let newest = Infinity;
   const [total, waiting] = [h("span.soft.grow"), h(".stack")];
-  const list = pager(async (after) => {
-    const state = await get(`/api/registers/${segment(session.entity)}`, { limit: PAGE + 1, after });
+  const list = pager(async (cursor) => {
+    const state = await get(`/api/registers/${segment(session.entity)}`, { limit: PAGE, cursor });
     total.textContent = `${count(state.total, "register")} · ${state.canonical_uuid}`;
-    const found = state.registers.slice(0, PAGE);
-    return { items: found, next: state.registers.length > PAGE ? found.at(-1).opcode : null };
+    return { items: state.registers, next: state.next_cursor };
   }, draw);
 
   function draw(items) {
@@ -119,10 +118,10 @@ function card(register, fresh) {
       ".row.actions",
       {},
       action("Edit", () => edit(register)),
-      action(locked ? "Unlock" : "Lock", () => post("/api/lock", { opcode, locked: !locked }), "lock"),
-      action(pinned ? "Unpin" : "Pin", () => post("/api/pin", { opcode, pinned: !pinned }), "pin"),
+      action(locked ? "Unlock" : "Lock", () => post("/api/lock", { key: opcode, locked: !locked }), "lock"),
+      action(pinned ? "Unpin" : "Pin", () => post("/api/pin", { key: opcode, pinned: !pinned }), "pin"),
       action("History", () => showHistory(key)),
-      action("Unset", () => post("/api/unset", { opcode })),
+      action("Unset", () => post("/api/unset", { key: opcode })),
     ),
   );
 }

@@ -102,7 +102,7 @@ function explanation({ id, score, explanation: parts }) {
 }
 
 async function showMemory({ id, rivals = [] }) {
-  const read = (each) => get("/api/memory", { id: each });
+  const read = (each) => get("/api/memories/get", { id: each });
   const { memory, versions } = await read(id);
   const others = (ids) =>
     Promise.all(
