@@ -51,6 +51,7 @@ def test_a_proposed_memory_waits_for_a_person(new_gateway, upstream):
     assert "waiting" in error_of(entity.post("/api/proposals/reject", json=held["Likes tea"]), 404)
     say(entity, "Likes rum")
     assert contents(entity) == contents(entity, status="all") == ["Likes rum", "Likes tea"]
+    assert get(entity, "proposals").json()["proposals"] == []
 
 
 def test_with_assistant_writes_off_only_the_human_remembers(new_gateway, upstream):

@@ -70,20 +70,18 @@ def drop_if_unused(draft: Draft, entity_id: bytes, content: bytes) -> int:
 
 
 def mark_loose(draft: Draft, entity_id: bytes, content: bytes, owner: bytes = _NO_OWNER) -> None:
-    draft.put(Space.FOLDER, entity_id + owner + content, int(draft.now).to_bytes(8))
+    draft.put(Space.LOOSE_CONTENT, entity_id + owner + content, int(draft.now).to_bytes(8))
 
 
 def loose_marks(snapshot: Snapshot, entity_id: bytes, owner: bytes, now: float) -> Iterator[bytes]:
     """The marks that `owner` may sweep: all but those of another ingest that may be running."""
-    for key, value, _ in snapshot.scan(Space.FOLDER, entity_id):
-        if len(key) == 3 * ID_BYTES and (
-            key[ID_BYTES:-ID_BYTES] in (owner, _NO_OWNER)
-            or int.from_bytes(value) < now - _ABANDONED_SECONDS
-        ):
+    for key, value, _ in snapshot.scan(Space.LOOSE_CONTENT, entity_id):
+        is_abandoned = int.from_bytes(value) < now - _ABANDONED_SECONDS
+        if is_abandoned or key[ID_BYTES:-ID_BYTES] in (owner, _NO_OWNER):
             yield key
 
 
 def sweep_mark(draft: Draft, mark: bytes) -> int:
     """Returns how many chunks went."""
-    draft.delete(Space.FOLDER, mark)
+    draft.delete(Space.LOOSE_CONTENT, mark)
     return drop_if_unused(draft, mark[:ID_BYTES], mark[-ID_BYTES:])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct, msgpack
 
 from dume.core.names import name_hash
-from dume.documents.files import ID_BYTES, File, as_prefix, list_files
+from dume.documents.files import File, as_prefix, list_files
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
@@ -24,8 +24,7 @@ _decode = msgpack.Decoder(Folder).decode
 
 
 def list_folders(snapshot: Snapshot, entity_id: bytes) -> list[Folder]:
-    cells = snapshot.scan(Space.FOLDER, entity_id)
-    folders = (_decode(cell.value) for cell in cells if len(cell.key) == 2 * ID_BYTES)
+    folders = (_decode(cell.value) for cell in snapshot.scan(Space.FOLDER, entity_id))
     return sorted(folders, key=lambda folder: folder.path)
 
 

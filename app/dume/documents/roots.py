@@ -5,10 +5,19 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec import Struct, msgpack
+
 from dume.core.errors import ForbiddenError, InvalidError, excerpt
 from dume.core.names import name_hash
 from dume.store.contract import DEFAULT_TENANT_NAME, Draft, Snapshot
 from dume.store.spaces import Space
+
+
+class _Root(Struct, frozen=True):
+    path: str
+
+
+_decode = msgpack.Decoder(_Root).decode
 
 
 def resolved(path: str | Path) -> Path:
@@ -21,11 +30,11 @@ def resolved(path: str | Path) -> Path:
 
 
 def list_roots(snapshot: Snapshot) -> list[Path]:
-    return sorted(Path(cell.value.decode()) for cell in snapshot.scan(Space.INGEST_ROOT))
+    return sorted(Path(_decode(cell.value).path) for cell in snapshot.scan(Space.INGEST_ROOT))
 
 
 def allow_root(draft: Draft, root: Path) -> None:
-    draft.put(Space.INGEST_ROOT, name_hash(str(root)), str(root).encode())
+    draft.put(Space.INGEST_ROOT, name_hash(str(root)), msgpack.encode(_Root(str(root))))
 
 
 def revoke_root(draft: Draft, root: Path) -> bool:

@@ -147,7 +147,7 @@ def _is_news(episodes: Sequence[Memory], lesson: Memory | None) -> bool:
 def _behind_forgotten_lessons(snapshot: Snapshot, entity: Entity) -> set[str]:
     """A lesson that was forgotten for itself, not along with a source, must not be dreamt again."""
     unwanted: set[str] = set()
-    for cell in snapshot.scan(Space.JOB, entity.id):
+    for cell in snapshot.scan(Space.LESSON_SOURCES, entity.id):
         if snapshot.get(Space.MEMORY, cell.key) is None:
             sources = kept_sources(snapshot, cell.key)
             if all(snapshot.get(Space.MEMORY, memory_key(entity, each)) for each in sources):

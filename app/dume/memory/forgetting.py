@@ -71,11 +71,11 @@ def erase_memory(writer: MemoryWriter, memory: Memory) -> None:
 def keep_sources(draft: Draft, cell_key: bytes, ids: Sequence[str]) -> None:
     """Their ids outlive an erased lesson, so that it is not learnt from them again."""
     if ids:
-        draft.put(Space.JOB, cell_key, msgpack.encode(ids))
+        draft.put(Space.LESSON_SOURCES, cell_key, msgpack.encode(ids))
 
 
 def kept_sources(snapshot: Snapshot, cell_key: bytes) -> list[str]:
-    raw = snapshot.get(Space.JOB, cell_key)
+    raw = snapshot.get(Space.LESSON_SOURCES, cell_key)
     return msgpack.decode(raw, type=list[str]) if raw else []
 
 

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec import Struct, msgpack
+
 from dume.core.errors import InvalidError
 from dume.core.names import Entity, name_hash
 from dume.memory.ids import id_of, key_of
@@ -26,6 +28,13 @@ class Link(NamedTuple):
     label: str
 
 
+class _Stored(Struct, frozen=True):
+    label: str
+
+
+_decode = msgpack.Decoder(_Stored).decode
+
+
 class Step(NamedTuple):
     """A memory that a walk reached, and the link that led to it."""
 
@@ -41,7 +50,7 @@ def add_link(draft: Draft, entity: Entity, src_id: str, dst_id: str, label: str)
         raise InvalidError("A link joins two different memories.")
     link = Link(src, dst, screen_label(label) or DEFAULT_LABEL)
     for key in cell_keys(entity, link):
-        draft.put(Space.LINK, key, link.label.encode())
+        draft.put(Space.LINK, key, msgpack.encode(_Stored(link.label)))
     return link
 
 
@@ -90,5 +99,5 @@ def cell_keys(entity: Entity, link: Link) -> tuple[bytes, bytes]:
 
 
 def link_in(cell: Cell) -> Link:
-    here, there, label = id_of(cell.key[16:32]), id_of(cell.key[33:49]), cell.value.decode()
+    here, there, label = id_of(cell.key[16:32]), id_of(cell.key[33:49]), _decode(cell.value).label
     return Link(here, there, label) if cell.key[32:33] == _OUT else Link(there, here, label)

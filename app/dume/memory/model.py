@@ -9,6 +9,8 @@ Status = Literal["active", "proposed", "superseded", "archived"]
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
+    """Defaults are not stored, so they are part of the store's format."""
+
     content: str
     kind: Kind = "semantic"
     type: str = ""  # a free label, such as preference or decision

@@ -1,7 +1,7 @@
 """The one way in for memories.
 
-Two lookups are kept in step with every change: from what a memory says to that memory, while it is
-active or proposed, and from a key to its active memory.
+Three lookups are kept in step with every change: from what a memory says to that memory, while it
+is active or proposed; from a key to its active memory; and the list of those that are proposed.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -164,3 +164,5 @@ class MemoryWriter:
             yield Space.MEMORY_SAID, said(self.entity, memory)
         if memory.status == "active" and memory.key:
             yield Space.MEMORY_KEY, keyed(self.entity, memory.key)
+        if memory.status == "proposed":
+            yield Space.MEMORY_PROPOSED, memory_key(self.entity, memory.id)

@@ -12,7 +12,7 @@ from dume.core.values import Value
 from dume.memory.forgetting import erase_memory
 from dume.memory.ids import PREFIX
 from dume.memory.model import Memory
-from dume.memory.reading import list_memories, read_memory
+from dume.memory.reading import proposed_memories, read_memory
 from dume.memory.writer import MemoryWriter
 from dume.ops.memories import write_memories
 from dume.ops.operation import Call, Model, operation
@@ -56,8 +56,7 @@ def list_proposals(call: Call) -> Proposals:
     """List the writes that wait for approval. A null value proposes to unset."""
     with call.read() as snapshot:
         found = [Proposal.of(each) for each in proposals.list_proposals(snapshot, call.entity)]
-        held = [each for each in list_memories(snapshot, call.entity) if each.status == "proposed"]
-    found += map(Proposal.of_memory, reversed(held))
+        found += map(Proposal.of_memory, proposed_memories(snapshot, call.entity))
     return Proposals(count=len(found), proposals=sorted(found, key=lambda each: each.timestamp))
 
 

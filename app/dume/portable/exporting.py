@@ -37,12 +37,12 @@ EXPORTED = (
     *(Space.SCHEMA, Space.REGISTER, Space.PAYLOAD, Space.HISTORY, Space.PROPOSAL),
     *(Space.MEMORY, Space.MEMORY_VERSION, Space.LINK, Space.FORGOTTEN, Space.DECISION),
     *(Space.WORKFLOW, Space.WORKFLOW_VERSION, Space.HANDOFF, Space.CARD),
-    *(Space.CONTENT, Space.CHUNK, Space.FILE),
+    *(Space.CONTENT, Space.CHUNK, Space.FILE, Space.LESSON_SOURCES),
 )
 REBUILT_BY_IMPORT = (
     *(Space.ENTITY, Space.KEY_NAME, Space.PRIORITY, Space.BLOCK, Space.CABINET),
     *(Space.CONTENT_FILE, Space.FOLDER, Space.MEMORY_SAID, Space.MEMORY_KEY),
-    Space.MEMORY_LATEST,
+    *(Space.MEMORY_LATEST, Space.MEMORY_PROPOSED),
 )
 LEFT_OUT = {
     Space.ONCE: "retries of requests to this home",
@@ -50,7 +50,8 @@ LEFT_OUT = {
     Space.INGEST_ROOT: "a permission on this machine",
     Space.SYNCED: "the state of folders on this machine",
     Space.EPISODE: "which turns this gateway has seen; the turns themselves are memories",
-    Space.JOB: "the progress of this home's workers; a forgotten lesson's sources go with its id",
+    Space.JOB: "the progress of this home's workers",
+    Space.LOOSE_CONTENT: "what an unfinished ingest left to be swept",
 }
 
 

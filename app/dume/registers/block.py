@@ -35,11 +35,17 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
         return _decode_entries(self.packed_entries)
 
 
+class _Candidate(Struct, frozen=True, array_like=True, gc=False):
+    opcode: int
+    size: int  # of its entry, in bytes
+    entry: str  # empty if it is long
+
+
 _EMPTY = Block()
 _BLOCKS = Space.BLOCK  # looking up an enum member is a noticeable share of reading a block
 _decode_block = msgpack.Decoder(Block).decode
 _decode_entries = msgpack.Decoder(dict[str, str]).decode
-_decode_candidate = msgpack.Decoder(tuple[int, int, str]).decode
+_decode_candidate = msgpack.Decoder(_Candidate).decode
 
 
 def read_block(snapshot: Snapshot, entity: Entity, budget: int) -> Block:
@@ -89,7 +95,7 @@ def add_candidate(draft: Draft, register: Register) -> None:
         return
     entry = tags.entry(register.key, register.value)
     size = len(entry.encode())
-    candidate = (register.record.opcode, size, entry if size <= _INLINE_BYTES else "")
+    candidate = _Candidate(register.record.opcode, size, entry if size <= _INLINE_BYTES else "")
     draft.put(Space.PRIORITY, priority_key(register), msgpack.encode(candidate))
 
 
@@ -120,10 +126,10 @@ def _choose(snapshot: Snapshot, entity: Entity, room: int) -> list[str]:
     whole, misfits = room, 0
     candidates = snapshot.scan(Space.PRIORITY, entity.id, reverse=True)
     for cell in islice(candidates, _MAX_CANDIDATES + room // len(tags.SEPARATOR)):
-        opcode, size, entry = _decode_candidate(cell.value)
-        if size + len(tags.SEPARATOR) <= room:
-            room -= size + len(tags.SEPARATOR)
-            chosen[opcode] = entry or current_entry(snapshot, entity, opcode) or ""
-        elif size + len(tags.SEPARATOR) <= whole and (misfits := misfits + 1) >= _MAX_MISFITS:
+        each = _decode_candidate(cell.value)
+        if (size := each.size + len(tags.SEPARATOR)) <= room:
+            room -= size
+            chosen[each.opcode] = each.entry or current_entry(snapshot, entity, each.opcode) or ""
+        elif size <= whole and (misfits := misfits + 1) >= _MAX_MISFITS:
             break
     return [chosen[opcode] for opcode in sorted(chosen)]

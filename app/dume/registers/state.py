@@ -25,7 +25,15 @@ class Register(Struct, frozen=True):
         return Record.unpack(self.raw)
 
 
-_decode_payload = msgpack.Decoder(tuple[str, Value, str, int, int]).decode
+class _Payload(Struct, frozen=True, array_like=True, gc=False):
+    key: str
+    value: Value
+    origin: str
+    revision: int
+    position: int
+
+
+_decode_payload = msgpack.Decoder(_Payload).decode
 
 
 def read_register(snapshot: Snapshot, entity: Entity, key: str | int) -> Register | None:
@@ -34,7 +42,7 @@ def read_register(snapshot: Snapshot, entity: Entity, key: str | int) -> Registe
         return None
     cell_key = opcode_key(entity, opcode)
     raw, payload = snapshot.get(Space.REGISTER, cell_key), snapshot.get(Space.PAYLOAD, cell_key)
-    return Register(raw, *_decode_payload(payload)) if raw and payload else None
+    return _register(raw, payload) if raw and payload else None
 
 
 def list_registers(snapshot: Snapshot, entity: Entity, after: int = 0) -> Iterator[Register]:
@@ -43,17 +51,19 @@ def list_registers(snapshot: Snapshot, entity: Entity, after: int = 0) -> Iterat
     records = snapshot.scan(Space.REGISTER, entity.id, after=start)
     payloads = snapshot.scan(Space.PAYLOAD, entity.id, after=start)
     for record, payload in zip(records, payloads, strict=True):
-        yield Register(record.value, *_decode_payload(payload.value))
+        yield _register(record.value, payload.value)
 
 
 def searchable_register(payload: bytes) -> str:
-    key, value, *_ = _decode_payload(payload)
-    return f"{key} {spell(value)}"
+    held = _decode_payload(payload)
+    return f"{held.key} {spell(held.value)}"
 
 
 def put_register(draft: Draft, entity: Entity, register: Register) -> None:
     key = opcode_key(entity, register.record.opcode)
-    payload = (register.key, register.value, register.origin, register.revision, register.position)
+    payload = _Payload(
+        register.key, register.value, register.origin, register.revision, register.position
+    )
     draft.put(Space.REGISTER, key, register.raw)
     draft.put(Space.PAYLOAD, key, msgpack.encode(payload))
 
@@ -61,3 +71,8 @@ def put_register(draft: Draft, entity: Entity, register: Register) -> None:
 def delete_register(draft: Draft, entity: Entity, opcode: int) -> None:
     draft.delete(Space.REGISTER, opcode_key(entity, opcode))
     draft.delete(Space.PAYLOAD, opcode_key(entity, opcode))
+
+
+def _register(raw: bytes, payload: bytes) -> Register:
+    held = _decode_payload(payload)
+    return Register(raw, held.key, held.value, held.origin, held.revision, held.position)

@@ -28,8 +28,9 @@ class Space(IntEnum):
     FILE = 41  # entity, folder, hash of a path -> the file, and the hash of its content
     CONTENT_FILE = 42  # entity, content hash, folder, hash of a path -> nothing; a way back
     CONTENT = 43  # entity, content hash -> what is known of the content as a whole
-    FOLDER = 44  # entity, folder -> an ingested folder; with a content hash, a loose content
+    FOLDER = 44  # entity, folder -> an ingested folder
     INGEST_ROOT = 45  # hash of a path -> a folder that remote callers may ingest from
+    LOOSE_CONTENT = 46  # entity, ingest, content hash -> since when no file may name it
 
     MEMORY = 50  # entity, memory -> the memory
     MEMORY_SAID = 51  # entity, hash of what a memory says -> its cell's key
@@ -39,11 +40,13 @@ class Space(IntEnum):
     FORGOTTEN = 55  # entity, memory -> when it was forgotten, so that no file brings it back
     SYNCED = 56  # entity, hash of a file, entry -> its fingerprint; see portable/ledger.py
     DECISION = 57  # entity, 0, place -> a decision; entity, 1, memory, place -> a way back to it
-    JOB = 58  # hash of a name -> a job's lease or progress; entity, lesson -> its sources' ids
+    JOB = 58  # hash of a name -> a job's lease or progress; in the system tenant
     MEMORY_LATEST = 59  # entity -> the order of what was last said
+    MEMORY_PROPOSED = 60  # entity, memory -> its cell's key, while it waits for approval
+    LESSON_SOURCES = 61  # entity, memory -> the ids that an erased lesson came of
 
     EPISODE = 70  # entity, hash of a message and the one before -> nothing; it was stored
 
 
 # In the other spaces, the key of a cell that belongs to an entity starts with that entity.
-TENANT_SPACES = frozenset({Space.ONCE, Space.API_KEY, Space.INGEST_ROOT})
+TENANT_SPACES = frozenset({Space.ONCE, Space.API_KEY, Space.INGEST_ROOT, Space.JOB})
