@@ -77,6 +77,6 @@ def test_a_long_query_is_cut_to_its_first_terms():
 
 def test_an_excerpt_holds_the_words_asked_for():
     text = "filler " * 3000 + "the failover runbook" + " filler" * 3000
-    excerpt = best_excerpt(text, "failover", 200)
+    excerpt = best_excerpt(text, ["failover"], 200)
     assert "failover" in excerpt
     assert len(excerpt) <= 202

@@ -29,11 +29,13 @@ class Codebase:
         """Run `work` on one state of the graph. None if it is not built yet."""
 
         def if_built(db: sqlite3.Connection) -> list[T | None]:
-            with db:
-                db.execute("BEGIN")
-                return [work(Graph(db, self.text_of)) if tables.is_built(db) else None]
+            return [work(graph) if (graph := self.graph(db)) else None]
 
-        return (self.use(if_built) or [unindexed])[0]
+        return (self.index.read(self.tenant, self.entity_id, if_built) or [unindexed])[0]
+
+    def graph(self, db: sqlite3.Connection) -> Graph | None:
+        """None if it is not built yet."""
+        return Graph(db, self.text_of) if tables.is_built(db) else None
 
     def file_at(self, link: bytes) -> File | None:
         """None if the file no longer has the content that the link names."""

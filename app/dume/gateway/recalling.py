@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import islice
 
 from dume.code import context, seeds
@@ -21,6 +20,7 @@ from dume.core.names import Entity
 from dume.documents.passages import Passage, passage_at
 from dume.gateway.episodes import ORIGIN
 from dume.gateway.excerpts import Excerpt
+from dume.memory.hits import Filters, Recalled
 from dume.memory.ids import PREFIX
 from dume.memory.model import Memory
 from dume.memory.reading import memory_at, memory_key
@@ -83,57 +83,48 @@ class Recalling:
     def __call__(self) -> list[Excerpt]:
         """Best first, and none that the prompt holds already."""
         query = self.words[-_QUERY_CHARACTERS:]
-        if STOP_WORDS.issuperset(query_terms(query)):
+        if STOP_WORDS.issuperset(terms := query_terms(query)):
             return []
-        chosen = self._code(query) + self._by_words(query)
+        telling = terms if self.fill else telling_terms(terms)
+        names, searches = seeds.identifiers(query), bool(telling) or query.endswith("?")
+
+        def choose(db: sqlite3.Connection) -> list[Excerpt]:
+            by_words = self._by_words(db, query, terms, telling) if searches else ()
+            return [*self._code(db, names), *by_words]
+
+        index = self.runtime.index
+        chosen = (names or searches) and index.read(self.tenant, self.entity.id, choose)
         return list(self._unseen(chosen)) if chosen else []
 
-    def _by_words(self, query: str) -> list[Excerpt]:
-        terms = query_terms(query) if self.fill else telling_terms(query)
-        if not (terms or query.endswith("?")):
-            return []
-        k = _HITS_TO_FILL if self.fill else _HITS
-        hits = self.runtime.recall.search(self.tenant, self.entity, query, k, lexical=True)
-        found = {
-            self._cell(hit.found): (_excerpt(hit.found, query), hit.score)
-            for hit in hits
-            if self.episodes or getattr(hit.found, "origin", "") != ORIGIN
-        }
-        chosen = self.runtime.index.use(
-            self.tenant, self.entity.id, lambda db: list(self._relevant(db, query, terms, found))
-        )
-        return chosen or []
-
-    def _code(self, query: str) -> list[Excerpt]:
+    def _code(self, db: sqlite3.Connection, names: list[str]) -> list[Excerpt]:
         """The symbols that the human names, if their graph is built already."""
-        if not (names := seeds.identifiers(query)):
-            return []
         codebase = Codebase(self.runtime.store, self.runtime.index, self.tenant, self.entity.id)
-        return codebase.read(partial(_symbols, names, int(self.room * _CODE_SHARE)), []) or []
+        graph = codebase.graph(db) if names else None
+        return _symbols(graph, names, int(self.room * _CODE_SHARE)) if graph else []
 
-    def _relevant(
-        self,
-        db: sqlite3.Connection,
-        query: str,
-        terms: list[str],
-        found: dict[_Cell, tuple[Excerpt, float]],
+    def _by_words(
+        self, db: sqlite3.Connection, query: str, terms: list[str], telling: list[str]
     ) -> Iterator[Excerpt]:
-        registers = dict(self._registers(db, query)) if self.registers else {}
-        overlap = overlaps(db, terms or query_terms(query), [*registers, *found])
-        if not terms:  # "What do I like?" is answered only by a memory with all its words
-            whole = (cell for cell in found if overlap[cell].share > _WHOLE_SHARE)
-            yield from (found[cell][0] for cell in whole if cell[0] == Space.MEMORY)
-            return
-        yield from (each for cell, each in registers.items() if _bears(overlap[cell], each))
-        scores = {
-            cell: score for cell, (each, score) in found.items() if _bears(overlap[cell], each)
-        }
-        if self.fill and any(overlap[cell].weight >= _LEAST_WEIGHT for cell in found):
-            yield from (each for each, _ in found.values())
-        elif scores:
-            # A turn that answers the best one seldom repeats its words.
-            least = _NEARLY_BEST * max(scores.values()) if self.episodes else math.inf
-            yield from (each for cell, (each, at) in found.items() if cell in scores or at >= least)
+        k = _HITS_TO_FILL if self.fill else _HITS
+        filters = Filters(except_origin=None if self.episodes else ORIGIN)
+        hits = self.runtime.recall.rank(self.tenant, self.entity, query, k, filters, db)
+        found = {self._cell(hit.found): hit for hit in hits}
+        registers = dict(self._registers(db, query)) if self.registers and telling else {}
+        overlap = overlaps(db, telling or terms, [*registers, *found])
+        yield from (each for cell, each in registers.items() if _bears(overlap[cell], each.text))
+        measured = [(hit, overlap[cell]) for cell, hit in found.items()]
+        relevant = self._relevant(measured) if telling else _with_every_word(measured)
+        yield from (_excerpt(hit.found, terms) for hit in relevant)
+
+    def _relevant(self, measured: list[tuple[Recalled, Overlap]]) -> list[Recalled]:
+        if self.fill and any(overlap.weight >= _LEAST_WEIGHT for _, overlap in measured):
+            return [hit for hit, _ in measured]
+        bearing = [hit for hit, overlap in measured if _bears(overlap, hit.text)]
+        if not (bearing and self.episodes):
+            return bearing
+        # A turn that answers the best one seldom repeats its words.
+        least = _NEARLY_BEST * max(hit.score for hit in bearing)
+        return [hit for hit, _ in measured if hit.score >= least or hit in bearing]
 
     def _registers(self, db: sqlite3.Connection, query: str) -> Iterator[tuple[_Cell, Excerpt]]:
         with self.runtime.store.read(self.tenant) as snapshot:
@@ -162,29 +153,35 @@ class Recalling:
         return Space.CHUNK, found.key
 
 
-def _bears(overlap: Overlap, excerpt: Excerpt) -> bool:
+def _with_every_word(measured: list[tuple[Recalled, Overlap]]) -> list[Recalled]:
+    """A question of everyday words, such as "What do I like?", is answered only by a memory."""
+    whole = (hit for hit, overlap in measured if overlap.share > _WHOLE_SHARE)
+    return [hit for hit in whole if isinstance(hit.found, Memory)]
+
+
+def _bears(overlap: Overlap, text: str) -> bool:
     if overlap.weight < _LEAST_WEIGHT:
         return False
     if overlap.share >= _LEAST_SHARE or overlap.rare_words >= _AMPLE_WORDS:
         return True
-    own_words = set(excerpt.text.lower().replace("_", " ").split()) - STOP_WORDS
+    own_words = set(text.lower().replace("_", " ").split()) - STOP_WORDS
     return math.ceil(overlap.rare_words) >= _LEAST_SHARE * len(own_words)
 
 
-def _excerpt(found: Memory | Passage, query: str) -> Excerpt:
+def _excerpt(found: Memory | Passage, terms: list[str]) -> Excerpt:
     if isinstance(found, Memory):
-        text = best_excerpt(found.content, query, _EXCERPT_CHARACTERS)
+        text = best_excerpt(found.content, terms, _EXCERPT_CHARACTERS)
         date = _date(found.moment)
         return Excerpt(
             found.id, text, date, found.speaker, found.asserted_order, _version_of(found)
         )
     file, chunk = found.files[0], found.chunk
     place = f" page {chunk.page}" if chunk.page else f":{chunk.line}" if chunk.line else ""
-    text = best_excerpt(chunk.text.strip(), query, _EXCERPT_CHARACTERS)
+    text = best_excerpt(chunk.text.strip(), terms, _EXCERPT_CHARACTERS)
     return Excerpt(found.key[16:].hex(), text, _date(file.modified), file.path + place, version=1)
 
 
-def _symbols(names: list[str], room: int, graph: Graph) -> list[Excerpt]:
+def _symbols(graph: Graph, names: list[str], room: int) -> list[Excerpt]:
     named = seeds.defined(graph, names, _DEFINITIONS_OF_A_NAME)
     if not (text := context.pack(graph, named, [], room, _CODE_INDENT).text):
         return []

@@ -27,6 +27,7 @@ class Filters:
     until: float | None = None
     as_of: float | None = None
     retired: bool = False  # superseded and archived memories too
+    except_origin: str | None = None  # memories of this origin are left out; documents stay
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from dume.core.names import Entity
 from dume.memory.embedding import BATCH, Embedding
 from dume.memory.hits import Filters, Recalled, Recollection
 from dume.memory.model import Memory
-from dume.memory.ranking.catalog import Catalog, Catalogs
+from dume.memory.ranking.catalog import Catalogs
 from dume.memory.ranking.choosing import Choice
 from dume.memory.ranking.filtering import allowed, standing
 from dume.memory.ranking.scoring import score
@@ -45,7 +45,11 @@ class Recall:
         lexical: bool = False,
     ) -> Recollection:
         """With `lexical`, no model is loaded, called or waited for."""
-        find = partial(self._find, tenant, entity, query, k, filters)
+
+        def find(vector: Matrix | None) -> list[Recalled]:
+            rank = partial(self.rank, tenant, entity, query, k, filters, vector=vector)
+            return self._index.read(tenant, entity.id, rank) or []
+
         if lexical or not (embedding := self._embedding):
             return Recollection(find(None), "lexical", self._why_lexical)
         if not query.strip() or not self._index.use(tenant, entity.id, _has_items):
@@ -62,6 +66,28 @@ class Recall:
             f"{pending:,} texts await their vectors, and are found by words." if pending else None
         )
         return Recollection(find(vector), "hybrid", note, pending)
+
+    def rank(
+        self,
+        tenant: Tenant,
+        entity: Entity,
+        query: str,
+        k: int,
+        filters: Filters,
+        db: sqlite3.Connection,
+        vector: Matrix | None = None,
+    ) -> list[Recalled]:
+        """For a caller that is reading the entity's index file. By words, unless given a vector."""
+        with self._catalogs.current(tenant + entity.id, db) as catalog:
+            if not (counted := standing(catalog, filters)).any():
+                return []
+            cosines = None
+            if self._embedding and vector is not None:
+                cosines = catalog.cosines(db, self._embedding.model, vector)
+            scored = score(db, catalog, counted, query, cosines)
+            with self._store.read(tenant) as snapshot:
+                choice = Choice(db, snapshot, self._settings, filters, catalog, scored, cosines)
+                return choice.best(counted & allowed(db, snapshot, entity.id, catalog, filters), k)
 
     def rivals(self, tenant: Tenant, entity: Entity, memory: Memory) -> list[Memory]:
         """The active memories that say the same with another value, newest first."""
@@ -100,34 +126,6 @@ class Recall:
         if pending:
             embedding.notice(tenant, entity.id)
         return pending
-
-    def _find(
-        self,
-        tenant: Tenant,
-        entity: Entity,
-        query: str,
-        k: int,
-        filters: Filters,
-        vector: Matrix | None,
-    ) -> list[Recalled]:
-        def rank(db: sqlite3.Connection, catalog: Catalog) -> list[Recalled]:
-            if not (counted := standing(catalog, filters)).any():
-                return []
-            cosines = None
-            if self._embedding and vector is not None:
-                cosines = catalog.cosines(db, self._embedding.model, vector)
-            scored = score(db, catalog, counted, query, cosines)
-            with self._store.read(tenant) as snapshot:
-                choice = Choice(db, snapshot, self._settings, filters, catalog, scored, cosines)
-                return choice.best(counted & allowed(db, snapshot, entity.id, catalog, filters), k)
-
-        def work(db: sqlite3.Connection) -> list[Recalled]:
-            catalog = self._catalogs.take(tenant + entity.id, db)
-            hits = rank(db, catalog)
-            self._catalogs.keep(tenant + entity.id, catalog)
-            return hits
-
-        return self._index.use(tenant, entity.id, work) or []
 
 
 def _has_items(db: sqlite3.Connection) -> bool:

@@ -63,7 +63,9 @@ def query(
     return Hits(count=len(results), results=results)
 
 
-def _checked(snapshot: Snapshot, match: Match, key: str | int | None, terms: list[str]) -> Iterator[Hit]:
+def _checked(
+    snapshot: Snapshot, match: Match, key: str | int | None, terms: list[str]
+) -> Iterator[Hit]:
     """The hit as the store has it now, if it still does."""
     info = read_entity(snapshot, Entity("", match.key[:16]))
     entity = Entity(info.name if info else "", match.key[:16])

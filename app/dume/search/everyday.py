@@ -5,7 +5,7 @@ An entity's own counts cannot tell: among a dozen memories, "work" is as rare as
 
 import re
 
-from dume.search.words import STOP_WORDS, query_terms
+from dume.search.words import STOP_WORDS
 
 _WORDS = """
 actually again ahead already always another anything around ask away awesome back bad because best
@@ -20,9 +20,9 @@ work wrong yeah yep yes yet
 _EVERYDAY = re.compile(rf"(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|using|\w")
 
 
-def telling_terms(query: str) -> list[str]:
-    """Those that say what the query is about."""
-    return [term for term in query_terms(query) if not _is_everyday(term)]
+def telling_terms(terms: list[str]) -> list[str]:
+    """Those that say what their query is about."""
+    return [term for term in terms if not _is_everyday(term)]
 
 
 def _is_everyday(term: str) -> bool:

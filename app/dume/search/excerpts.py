@@ -1,15 +1,15 @@
 """The part of a long text that a query is about."""
 
-from dume.search.words import indexable, query_terms
+from dume.search.words import indexable
 
 EXCERPT_CHARACTERS = 2400
 _STEM = 5  # comparing beginnings stands in for stemming
 
 
-def best_excerpt(text: str, query: str, size: int = EXCERPT_CHARACTERS) -> str:
+def best_excerpt(text: str, terms: list[str], size: int = EXCERPT_CHARACTERS) -> str:
     if len(text) <= size:
         return text
-    stems = {term[:_STEM] for term in query_terms(query)}
+    stems = {term[:_STEM] for term in terms}
 
     def found_from(start: int) -> int:
         window = indexable(text[start : start + size]).lower()

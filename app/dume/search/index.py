@@ -4,20 +4,17 @@ With a file of its own, an entity's scores, speed and write lock owe nothing to 
 A file that is missing, damaged or of another version is rebuilt from the store.
 """
 
-import os
 import sqlite3
 import threading
-import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from dume.core.errors import StoreError
 from dume.search import follower
 from dume.search.follower import Follower
 from dume.search.projection import Projection
 from dume.store.contract import Store, Tenant
+from dume.store.sqlite_file import SqliteFile
 
 T = TypeVar("T")
 
@@ -25,7 +22,11 @@ WHOLE_TENANT = b""
 
 _OPEN_FILES = 32
 _LOCK_SECONDS = 600  # another process may be indexing a large ingest
-_NOT_DAMAGE = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL)
+_PRAGMAS = (
+    "synchronous = NORMAL",
+    "page_size = 8192",  # chunks fill these better; a new file takes it
+    "temp_store = MEMORY",
+)
 
 
 class Index:
@@ -44,6 +45,18 @@ class Index:
         """
         return self._file(tenant, entity).use(work)
 
+    def read(
+        self, tenant: Tenant, entity: bytes, work: Callable[[sqlite3.Connection], T]
+    ) -> T | None:
+        """As `use`, on one state of the file, which is then locked once for all statements."""
+
+        def in_transaction(db: sqlite3.Connection) -> T:
+            with db:
+                db.execute("BEGIN")
+                return work(db)
+
+        return self.use(tenant, entity, in_transaction)
+
     def path(self, tenant: Tenant, entity: bytes) -> Path:
         return self._folder / tenant.hex() / f"{entity.hex() or 'tenant'}.sqlite3"
 
@@ -51,8 +64,7 @@ class Index:
         with self._lock:
             files, self._files = self._files, {}
         for file in files.values():
-            with file.lock:
-                file.close()
+            file.close()
 
     def _file(self, tenant: Tenant, entity: bytes) -> "_File":
         with self._lock:
@@ -69,76 +81,20 @@ class Index:
 
 class _File:
     def __init__(self, path: Path, schema: str, follower: Follower) -> None:
-        self.lock = threading.Lock()
-        self._path, self._schema, self._follower = path, schema, follower
-        self._version = zlib.crc32(schema.encode()) >> 1
-        self._db: sqlite3.Connection | None = None
-        self._inode: int | None = None
+        self._file = SqliteFile("The search index", path, schema, _PRAGMAS, _LOCK_SECONDS)
+        self._follower, self._lock = follower, threading.Lock()
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
-        with self.lock:
-            try:
-                try:
-                    return self._attempt(work)
-                except sqlite3.DatabaseError as error:
-                    if getattr(error, "sqlite_errorcode", None) in _NOT_DAMAGE:
-                        raise
-                    self._discard()
-                    return self._attempt(work)
-            except (sqlite3.DatabaseError, OSError) as error:
-                raise StoreError(f"The search index cannot be used: {error}") from error
+        def caught_up(db: sqlite3.Connection) -> T:
+            self._follower.catch_up(db)
+            return work(db)
+
+        with self._lock:
+            if not self._file.exists() and not self._follower.has_cells():
+                self._file.close()
+                return None
+            return self._file.use(caught_up)
 
     def close(self) -> None:
-        if self._db:
-            self._db.close()
-        self._db = None
-
-    __del__ = close
-
-    def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
-        inode = self._current_inode()
-        if inode != self._inode:
-            self.close()
-        if inode is None and not self._follower.has_cells():
-            return None
-        db = self._db or self._open()
-        self._follower.catch_up(db)
-        return work(db)
-
-    def _open(self) -> sqlite3.Connection:
-        for folder in (self._path.parent.parent, self._path.parent):
-            folder.mkdir(mode=0o700, exist_ok=True)
-        with suppress(FileExistsError):  # closing an existing file would drop this process's locks
-            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-        self._inode = self._current_inode()
-        self._db = db = sqlite3.connect(
-            self._path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        db.execute("PRAGMA synchronous = NORMAL")
-        db.execute("PRAGMA page_size = 8192")  # chunks fill these better; a new file takes it
-        if _version_of(db) != self._version:
-            self._create(db)
-        return db
-
-    def _create(self, db: sqlite3.Connection) -> None:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            if _version_of(db) != self._version:  # in a file of another version this fails
-                for statement in self._schema.split(";"):
-                    db.execute(statement)
-                db.execute(f"PRAGMA user_version = {self._version}")
-
-    def _discard(self) -> None:
-        self.close()
-        if self._current_inode() == self._inode:  # or another process has replaced it already
-            self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
-            self._path.unlink(missing_ok=True)
-
-    def _current_inode(self) -> int | None:
-        with suppress(FileNotFoundError):
-            return self._path.stat().st_ino
-        return None
-
-
-def _version_of(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+        with self._lock:
+            self._file.close()

@@ -12,7 +12,6 @@ Rows = NDArray[np.int64]
 
 # FTS5 has no call that stems a word, so the terms pass through a table of the connection's own.
 _TEMPORARY = f"""
-PRAGMA temp_store = MEMORY;
 CREATE VIRTUAL TABLE temp.asked USING fts5(text, tokenize="{TOKENIZER}");
 CREATE VIRTUAL TABLE temp.asked_stems USING fts5vocab(temp, asked, instance);
 CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, words, instance)
@@ -32,16 +31,18 @@ def postings(db: sqlite3.Connection, terms: list[str]) -> dict[str, Rows]:
 
 def _stems(db: sqlite3.Connection, terms: list[str]) -> list[tuple[str, ...]]:
     if not db.execute("SELECT 1 FROM pragma_table_info('occurrences')").fetchall():
-        db.executescript(_TEMPORARY)
+        for statement in _TEMPORARY.split(";"):
+            db.execute(statement)
     stems: list[tuple[str, ...]] = [()] * len(terms)
-    db.execute("BEGIN")
+    db.execute("SAVEPOINT asking")
     try:
         db.executemany("INSERT INTO asked(rowid, text) VALUES (?, ?)", enumerate(terms))
         found = db.execute("SELECT doc, CAST(term AS BLOB) FROM asked_stems ORDER BY doc, offset")
         for place, stem in found.fetchall():
             stems[place] += (stem.decode(errors="replace"),)
     finally:
-        db.rollback()
+        db.execute("ROLLBACK TO asking")
+        db.execute("RELEASE asking")
     return stems
 
 

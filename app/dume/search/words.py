@@ -61,7 +61,7 @@ def indexable(text: str) -> str:
 
 def query_terms(query: str) -> list[str]:
     """The query's words and phrases. Stop words go, unless there is nothing else."""
-    words = _QUERY_WORD.findall(_CLITIC.sub("", _folded(query)))
+    words = dict.fromkeys(_QUERY_WORD.findall(_CLITIC.sub("", _folded(query))))
     terms = dict.fromkeys(term.lower() for word in words for term in _terms_of(word))
     telling = [term for term in terms if term not in STOP_WORDS]
     return list(islice(telling or terms, MAX_TERMS))

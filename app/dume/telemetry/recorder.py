@@ -11,7 +11,7 @@ from sqlite3 import Connection
 from typing import TypeVar
 
 from dume.telemetry.counters import add_counts, report_streams
-from dume.telemetry.ledger import Ledger
+from dume.telemetry.ledger import open_ledger
 from dume.telemetry.records import TurnRecord
 from dume.telemetry.turns import MAX_TURNS, add_turns, expire_turns
 
@@ -26,7 +26,7 @@ _MAX_WAITING = 50_000
 class Recorder:
     def __init__(self, folder: Path, max_age: float, max_turns: int = MAX_TURNS) -> None:
         self.streams = 0  # open in this process; only the event loop changes it
-        self._ledger, self._max_age, self._max_turns = Ledger(folder), max_age, max_turns
+        self._ledger, self._max_age, self._max_turns = open_ledger(folder), max_age, max_turns
         self._waiting: deque[TurnRecord] = deque(maxlen=_MAX_WAITING)
         self._others: deque[tuple[str, int]] = deque(maxlen=_MAX_WAITING)
         self._worker, self._reported_streams = os.urandom(8).hex(), 0

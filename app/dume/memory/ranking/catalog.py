@@ -2,6 +2,8 @@
 
 import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -89,17 +91,16 @@ class Catalogs:
         self._held: dict[bytes, Catalog] = {}
         self._lock = threading.Lock()
 
-    def take(self, key: bytes, db: sqlite3.Connection) -> Catalog:
-        """Up to date, and the caller's alone until `keep`."""
+    @contextmanager
+    def current(self, key: bytes, db: sqlite3.Connection) -> Iterator[Catalog]:
+        """Up to date, and the caller's alone. If the caller fails, it is not kept."""
         with self._lock:
             catalog = self._held.pop(key, None)
         mark = file_mark(db)
         if catalog is None or catalog.mark != mark:
             catalog = Catalog(mark)
         catalog.refresh(db)
-        return catalog
-
-    def keep(self, key: bytes, catalog: Catalog) -> None:
+        yield catalog
         with self._lock:
             self._held[key] = catalog
             sizes = [each.size for each in self._held.values()]

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -26,6 +26,7 @@ _HALF_LIFE = 30 * DAY
 _BEYOND_THE_CUT = 20  # hits that are read in case one is a newer rival
 _RIVAL_LEADERS = 20
 _ROUNDING = 1e-4
+_CHUNK = int(Space.CHUNK)  # numpy is slow to compare with an enum
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,20 @@ class Choice:
         scores = total(self.scored.parts)
         matched = scores > 0 if self.cosines is None else (scores > 0) | ~np.isnan(self.cosines)
         places = np.flatnonzero(allowed & matched)
-        hits = dict(islice(self._ranked(places, scores, k), k + _BEYOND_THE_CUT))
-        if hits:
-            newest = self._newest_as_relevant(places, next(iter(hits.values())))
-            unread = np.array([place for place in newest if place not in hits], np.int64)
-            hits |= self._ranked(unread, scores, k)
-        return _newest_rivals_first(list(hits.values()), k)
+        ranked = self._ranked(places, scores, k)
+        best = dict(islice(self._confirmed(ranked), k))
+        hits = list(best.values())
+        if not any(isinstance(hit.found, Memory) for hit in hits[:_RIVAL_LEADERS]):
+            return hits
+        beyond = dict(islice(ranked, _BEYOND_THE_CUT))
+        newest = self._newest_as_relevant(places, hits[0])
+        unread = [place for place in newest if place not in best and place not in beyond]
+        beyond |= self._ranked(np.array(unread, np.int64), scores, k)
+        memories = (each for each in beyond.items() if self.catalog["space"][each[0]] != _CHUNK)
+        return _newest_rivals_first(hits + [hit for _, hit in self._confirmed(memories)], k)
 
-    def _ranked(self, places: Rows, scores: Scores, k: int) -> Iterator[tuple[int, Recalled]]:
-        """Sorts a page at a time, since the store seldom turns a hit down."""
+    def _ranked(self, places: Rows, scores: Scores, k: int) -> Iterator[tuple[int, float]]:
+        """Each place and its tie-break. Sorts a page at a time, as few are turned down."""
         page = k + _BEYOND_THE_CUT
         while len(places):
             left = scores[places]
@@ -59,12 +65,16 @@ class Choice:
             yield from self._page(places[near], left[near])
             places, page = places[~near], 4 * page
 
-    def _page(self, places: Rows, scores: Scores) -> Iterator[tuple[int, Recalled]]:
+    def _page(self, places: Rows, scores: Scores) -> Iterator[tuple[int, float]]:
         bonus = _NEAR_TIE * np.abs(scores) * self._merit(places)
         ties = self.catalog["owner"][places], self.catalog["asserted_order"][places]
-        for at in np.lexsort((*ties, scores + bonus))[::-1]:
-            if found := self._read(place := int(places[at])):
-                yield place, self._hit(place, found, float(bonus[at]))
+        order = np.lexsort((*ties, scores + bonus))[::-1]
+        return zip(places[order].tolist(), bonus[order].tolist(), strict=True)
+
+    def _confirmed(self, ranked: Iterable[tuple[int, float]]) -> Iterator[tuple[int, Recalled]]:
+        for place, bonus in ranked:
+            if found := self._read(place):
+                yield place, self._hit(place, found, bonus)
 
     def _merit(self, places: Rows) -> Scores:
         """From 0 to 1. Age counts from the newest item, so that a score does not drift."""

@@ -63,6 +63,8 @@ def _memories(db: sqlite3.Connection, catalog: Catalog, filters: Filters) -> Mas
     for name in _LABELS:
         if wanted := getattr(filters, name):
             fits &= catalog[name] == label(wanted)
+    if filters.except_origin:
+        fits &= catalog["origin"] != label(filters.except_origin)
     for tag in set(filters.tags):
         tagged = db.execute("SELECT id FROM tags WHERE tag = ?", (label(tag),))
         fits &= np.isin(catalog["row"], [row for (row,) in tagged])

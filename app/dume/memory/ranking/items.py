@@ -24,6 +24,7 @@ FIELDS = (
     ("kind", "q"),
     ("type", "q"),
     ("source", "q"),
+    ("origin", "q"),
     ("speaker", "q"),
     ("first_name", "q"),
     ("last_name", "q"),
@@ -94,8 +95,8 @@ def _traits(memory: Memory) -> tuple[float, ...]:
     return (
         get_args(Status).index(memory.status),
         memory.version,
-        *map(label, (memory.kind, memory.type, memory.source or memory.origin, memory.speaker)),
-        *map(label, (names[0], names[-1], memory.thread)),
+        *map(label, (memory.kind, memory.type, memory.source or memory.origin, memory.origin)),
+        *map(label, (memory.speaker, names[0], names[-1], memory.thread)),
         memory.order,
         memory.asserted_order,
         memory.moment,

@@ -14,7 +14,7 @@ import numpy as np
 from dume.memory.ranking.catalog import Catalog, Mask, Scores
 from dume.memory.ranking.dates import DAY, Period, periods
 from dume.memory.ranking.items import label
-from dume.search.postings import postings
+from dume.search.postings import Rows, postings
 from dume.search.words import query_terms
 
 _SATURATION, _LENGTH_NORM = 1.2, 0.4  # BM25's k1 and b
@@ -74,19 +74,31 @@ def _bm25(
     speakers: dict[str, Mask],
 ) -> tuple[Scores, Scores]:
     """Also the share of the query's weight that each item holds."""
-    scores, held = np.zeros((2, len(catalog)), np.float32)
-    items, usual_length, whole = int(standing.sum()), catalog["length"][standing].mean(), 0.0
-    for term, rows in postings(db, terms).items():
-        counts = np.bincount(catalog.places(rows) + 1, minlength=len(catalog) + 1)[1:]
-        has = (counts > 0) & standing
-        places = np.flatnonzero(has)
-        rarity = float(np.log1p((items - len(places) + 0.5) / (len(places) + 0.5)))
-        length = 1 - _LENGTH_NORM + _LENGTH_NORM * catalog["length"][places] / max(usual_length, 1)
-        weight = rarity * (_NAME_IN_TEXT if term in speakers else 1)
-        scores[places] += weight * counts[places] / (counts[places] + _SATURATION * length)
-        held[has | speakers[term] if term in speakers else places] += weight
-        whole += weight
-    return scores, held / (whole or 1)
+    found = postings(db, terms)
+    which, places, counts = _occurrences(catalog, standing, list(found.values()))
+    holders = np.bincount(which, minlength=len(found))
+    weights = np.log1p((standing.sum() - holders + 0.5) / (holders + 0.5))
+    weights[[term in speakers for term in found]] *= _NAME_IN_TEXT
+    usual_length = max(catalog["length"][standing].mean(), 1)
+    length = 1 - _LENGTH_NORM + _LENGTH_NORM * catalog["length"][places] / usual_length
+    gains = weights[which] * counts / (counts + _SATURATION * length)
+    scores = np.bincount(places, gains, len(catalog)).astype(np.float32)
+    held = np.bincount(places, weights[which], len(catalog)).astype(np.float32)
+    for at, term in enumerate(found):
+        if term in speakers:  # what they said holds their name too
+            unnamed = speakers[term].copy()
+            unnamed[places[which == at]] = False
+            held[unnamed] += weights[at]
+    return scores, held / (float(weights.sum()) or 1)
+
+
+def _occurrences(catalog: Catalog, standing: Mask, found: list[Rows]) -> tuple[Rows, Rows, Rows]:
+    """For each term in each item that holds it: the term's number, the item's place, how often."""
+    places = catalog.places(np.concatenate([np.empty(0, np.int64), *found]))
+    which = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
+    pairs = (which * len(catalog) + places)[(places >= 0) & standing[places]]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    return pairs // len(catalog), pairs % len(catalog), counts
 
 
 def _in_deviations(bm25: Scores, standing: Mask) -> Scores:
