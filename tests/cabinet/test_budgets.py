@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dume.cabinet.briefing import Briefing, read_briefing, rules_line
+from dume.cabinet.briefing import Briefing, changed_rules, read_briefing, rules_line
 from dume.cabinet.handoffs import Handoff, leave_handoff
 from dume.cabinet.wake import wake_text
 from dume.cabinet.workflows import Workflow
@@ -45,6 +45,13 @@ def rule(move):
 
 def reply_size(text):
     return len(json.dumps({"text": text}, ensure_ascii=False).encode())
+
+
+def test_an_entity_with_workflows_alone_has_no_changed_rules(store):
+    entity, workflow = Entity.named("workflows alone"), Workflow("Ship", "Friday", "Wait", "meta")
+    write(store, lambda draft: WorkflowWriter(draft, entity, 100).record(workflow))
+    with store.read(ACTOR.tenant) as snapshot:
+        assert changed_rules(snapshot, entity, 0) == ()
 
 
 @settings(max_examples=60)

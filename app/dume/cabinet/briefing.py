@@ -43,7 +43,9 @@ def read_briefing(snapshot: Snapshot, entity: Entity) -> Briefing:
 def changed_rules(snapshot: Snapshot, entity: Entity, since: int) -> tuple[str, ...]:
     """Keys of the rules that may have been amended or retired past the revision `since`."""
     cell = next(snapshot.scan(_CABINETS, entity.id), None)
-    return _decode(cell.value).revised if cell and cell.revision > since else ()
+    if cell is None or cell.key != entity.id:  # workflows alone leave other cells in this space
+        return ()
+    return _decode(cell.value).revised if cell.revision > since else ()
 
 
 def save_briefing(draft: Draft, entity: Entity, briefing: Briefing) -> None:
