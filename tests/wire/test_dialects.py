@@ -109,9 +109,17 @@ def test_an_empty_system_message_is_not_joined_by_a_second(content):
     assert chat.text_of(first) == NOTE
 
 
-def test_a_note_joins_a_tools_output_even_if_the_item_has_a_role():
+@every_api
+def test_a_fraction_is_not_text(api, dialect):
+    for content in (0.5, [api.part(0.5)]):
+        with pytest.raises(InvalidError, match="must be a string"):
+            rendered(dialect, json.dumps(api.body(None, [chat.user(content)])).encode())
+
+
+@pytest.mark.parametrize("stray", [{"role": "tool"}, {"content": None}])
+def test_a_note_joins_a_tools_output_whatever_else_the_item_has(stray):
     call, result = RESPONSES.tool_exchange("Done")
-    sent = json.dumps(RESPONSES.body(None, [call, result | {"role": "tool"}])).encode()
+    sent = json.dumps(RESPONSES.body(None, [call, result | stray])).encode()
     assert json.loads(rendered(routes.RESPONSES, sent, 2))["input"][1]["output"].endswith(NOTE)
 
 

@@ -17,7 +17,7 @@ Fields: TypeAlias = dict[str, Raw]
 MAX_DEPTH = 200
 
 encode = msgspec.json.Encoder().encode
-_ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=str)  # 1e999 is valid JSON
+_ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=float)  # 1e999 is valid JSON
 _FIELDS = msgspec.json.Decoder(Fields)
 _LIST = msgspec.json.Decoder(list[Raw])
 

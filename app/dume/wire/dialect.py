@@ -94,10 +94,13 @@ class Dialect(ABC):
             if insertion.slot > len(messages):
                 messages.append(raw_of({"role": "user"}))
             message = fields_of(messages[insertion.slot - 1])
-            name = "output" if "output" in message and "content" not in message else "content"
+            name = self.content_field(message)
             message[name] = self.extended(message.get(name), insertion)
             messages[insertion.slot - 1] = raw_of(message)
         fields[self.list_field] = raw_of(messages)
+
+    def content_field(self, message: Fields) -> str:
+        return "content"
 
     def extended(self, content: Raw | None, insertion: Insertion) -> Raw:
         """Content with text added at its end, to the same effect whether string or parts."""

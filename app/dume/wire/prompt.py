@@ -43,8 +43,8 @@ class Item(Struct, gc=False):
     def fingerprint(self) -> bytes:
         """The same however a client spells the message or moves its cache markers."""
         message = self.message
-        if len(message) == 2 and type(self.content) is str and "role" in message:
-            return _said(message["role"], self.content)
+        if len(message) == 2 and type(text := message.get("content")) is str and "role" in message:
+            return _said(message["role"], text)
         match plain := _plain(message, _NOT_IDENTITY):
             case {"role": role, "content": [str(text)]} if len(plain) == 2:
                 return _said(role, text)

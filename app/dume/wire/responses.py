@@ -88,6 +88,9 @@ class Responses(Dialect):
         else:
             self._insert_among_items(fields, insertions)
 
+    def content_field(self, message: Fields) -> str:
+        return "output" if value_of(message.get("type", _NULL)) in _TEXT_OUTPUTS else "content"
+
     def _insert_among_items(self, fields: Fields, insertions: list[Insertion]) -> None:
         given = list_of(fields["input"])
         slots = {each.slot for each in insertions if each.slot <= len(given)}
