@@ -22,8 +22,8 @@ class Flag(IntFlag):
 
 
 MARKS = int(Flag.LOCKED | Flag.PINNED)  # these outlast a change of value
+KINDS = int(Flag.PAYLOAD | Flag.FLOAT | Flag.BOOL | Flag.ENUM)
 _LOCKED, _PINNED, _BACKGROUND = map(int, (Flag.LOCKED, Flag.PINNED, Flag.BACKGROUND))
-KINDS = (Flag.PAYLOAD | Flag.FLOAT | Flag.BOOL | Flag.ENUM).value
 
 
 class Record(NamedTuple):

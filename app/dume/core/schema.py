@@ -11,7 +11,6 @@ from dume.core.values import INT64, Value, spell
 
 DataType = Literal["auto", "text", "int", "float", "bool", "enum"]
 
-BUILT_IN_OPCODES = range(1001, 2001)
 MINTED_OPCODES = range(2001, 65535)
 
 _TRUTHS = {

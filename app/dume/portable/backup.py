@@ -1,19 +1,14 @@
 """Writes a home to one file, from one snapshot, while others go on writing."""
 
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
 from zipfile import ZipFile
 
 from dume.core.errors import TooLargeError
 from dume.portable import backup_file
 from dume.portable.backup_file import BackupWriter, Manifest
+from dume.portable.replacing import replacing
 from dume.store.contract import Store
-from dume.store.environment import sync_directory
 from dume.store.versions import FORMAT as STORE_FORMAT
 
 
@@ -42,21 +37,6 @@ def left_out(home: Path, manifest: Manifest) -> list[str]:
     """What lies among the packs, but is no pack or has a name that some systems refuse."""
     names = (f"packs/{path.name}" for path in sorted(home.glob("packs/[!.]*")))
     return [name for name in names if name not in manifest.files]
-
-
-@contextmanager
-def replacing(target: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the target's name once it is whole and on the disk."""
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".dume-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(target)
-        sync_directory(target.parent)
-    finally:
-        Path(draft).unlink(missing_ok=True)
 
 
 def _own_files(home: Path) -> dict[str, Path]:

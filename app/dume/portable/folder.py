@@ -1,9 +1,6 @@
 """A repository's `.agent/` folder on disk. Only the files named here are ever opened."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +8,7 @@ from dume.core.errors import ConflictError, InvalidError, NotFoundError, TooLarg
 from dume.core.names import name_hash
 from dume.portable.learnings import Learnings
 from dume.portable.lessons import Lessons, front_matter
+from dume.portable.replacing import replacing
 from dume.portable.sheet import ended
 
 NAME = ".agent"
@@ -62,7 +60,8 @@ class AgentFolder:
         if self.read(name) != before:  # other tools append without a lock
             raise ConflictError(f"{name} changed during the sync. Sync again.", code="file_changed")
         self._own(name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._own(name), [after])
+        with replacing(self._own(name), private=False) as file:
+            file.write(after)
 
     def scaffold(self, now: float) -> list[str]:
         """Adds what is missing, and names the files that it wrote."""
@@ -87,18 +86,3 @@ class AgentFolder:
                 f"{path} is reached through a link, which Dume does not follow.", code="linked_path"
             )
         return path
-
-
-def write_atomically(path: Path, parts: Iterable[bytes], mode: int = 0o666) -> None:
-    """`mode` is for a new file; one that is replaced keeps its own."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -91,7 +91,7 @@ def export(
 ) -> None:
     """Write everything that an entity has as JSON lines."""
     from dume.portable.exporting import export_lines
-    from dume.portable.folder import write_atomically
+    from dume.portable.replacing import replacing
     from dume.registers.entities import read_entity
 
     with opened_call(entity, tenant, config) as call, call.read() as snapshot, _file_errors():
@@ -104,7 +104,8 @@ def export(
             return None
         if target.exists() and not target.is_file():
             raise InvalidError(f"{file} is not a file. For a pipe, give - as FILE.")
-        write_atomically(target.resolve(), lines, mode=0o600)
+        with replacing(target.resolve()) as written:
+            written.writelines(lines)
     return say(f"Exported the entity {call.entity.name} to {file}.", err=True)
 
 
