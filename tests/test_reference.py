@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from dume.ops.table import OPERATIONS
-from dume.surfaces.reference import pages
+from dume.surfaces.reference.pages import pages
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 

@@ -16,7 +16,7 @@ from dume.store.contract import KEPT_REVISIONS
 from dume.store.local import LocalStore
 from dume.store.postgres.migration import migrate
 from dume.store.postgres.store import PostgresStore
-from dume.surfaces.background import Lease
+from dume.surfaces.jobs.background import JobLease
 from tests.support.cells import ALICE, BOB, SPACE, contents, put
 from tests.support.gateway import wait_until
 
@@ -89,9 +89,9 @@ def test_a_load_reads_every_earlier_commit_of_another_node(node):
 
 
 def test_a_timed_job_is_leased_to_one_node_at_a_time(node):
-    leases = [Lease(node(name), "dream") for name in "abc"]
+    leases = [JobLease(node(name), "dream") for name in "abc"]
     with ThreadPoolExecutor(3) as pool:
-        taken = list(pool.map(Lease.take, leases))
+        taken = list(pool.map(JobLease.take, leases))
     assert sorted(taken) == [False, False, True]
     leases.pop(taken.index(True)).release()
     wait_until(leases[0].take)

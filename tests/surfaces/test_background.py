@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from dume.surfaces.background import Background, Lease, standard_jobs
+from dume.surfaces.jobs.background import Background, JobLease, standard_jobs
 from tests.support import chat
 from tests.support.gateway import wait_until
 from tests.support.minds import Mind, answering
@@ -35,8 +35,8 @@ def running(mind, *jobs):
 
 
 def test_a_lease_has_one_holder_until_it_is_released_or_lapses(mind):
-    first, second = Lease(mind.store, "job"), Lease(mind.store, "job", seconds=0.05)
-    assert first.take() and not second.take() and Lease(mind.store, "other").take()
+    first, second = JobLease(mind.store, "job"), JobLease(mind.store, "job", seconds=0.05)
+    assert first.take() and not second.take() and JobLease(mind.store, "other").take()
     second.release()
     assert not second.take()
     first.release()
@@ -88,7 +88,7 @@ def test_stopping_does_not_wait_for_the_judge(mind, upstream):
     memory = mind.add("Maya keeps bees.")
     with running(mind) as background:
         wait_until(lambda: upstream.calls)
-    assert background._thread.is_alive() and Lease(mind.store, "judge").take()
+    assert background._thread.is_alive() and JobLease(mind.store, "judge").take()
     gate.set()
     wait_until(lambda: not background._thread.is_alive())
     assert mind.now(memory) == memory

@@ -54,7 +54,8 @@ def test_a_register_through_its_life(dume):
     assert dume.ok("unset", "db") == "removed: DB=sqlite\n"
     dume.ok("undo")
     assert dume.ok("get", "db") == "sqlite\n"
-    *table, more = dume("history", "--limit", 2).splitlines().err
+    page = dume("history", "--limit", 2)
+    table, more = page.out.splitlines(), page.err
     header, *rows = (line.split("\t") for line in table)
     assert dume.json("history", "--cursor", more.split()[-1])["history"][0]["action"] == "set"
     assert [row[header.index("action")] for row in rows] == ["undo", "unset"]

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from dume.surfaces.daemon import find_server, stop_server
+from dume.surfaces.server.daemon import find_server, stop_server
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until
 from tests.support.mcp import STDIO, over_stdio

@@ -189,7 +189,7 @@ def test_piped_requests_are_all_answered_with_only_protocol_and_no_web_stack(new
 
 
 def test_the_gateway_starts_without_the_sdk():
-    check = "import sys, dume.surfaces.server; sys.exit('mcp' in sys.modules)"
+    check = "import sys, dume.surfaces.server.main; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], timeout=60).returncode == 0
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dume.surfaces.mirroring import Mirroring
+from dume.surfaces.jobs.mirroring import Mirroring
 from tests.portable.homes import DEFAULT, Home
 from tests.support.gateway import wait_until
 

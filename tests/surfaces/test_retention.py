@@ -17,8 +17,8 @@ from dume.registers.undo import undo
 from dume.registers.writer import RegisterWriter
 from dume.settings import load_settings
 from dume.store.contract import Actor, tenant_named
-from dume.surfaces.background import Background, standard_jobs
-from dume.surfaces.retention import CELLS_A_WRITE, KEPT_CHANGES, RetentionJob
+from dume.surfaces.jobs.background import Background, standard_jobs
+from dume.surfaces.jobs.retention import CELLS_A_WRITE, KEPT_CHANGES, RetentionJob
 from dume.telemetry.records import TurnRecord
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until

@@ -13,8 +13,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from dume.settings import load_settings
-from dume.surfaces.app import App
-from dume.surfaces.daemon import find_server
+from dume.surfaces.http.app import App
+from dume.surfaces.server.daemon import find_server
 from tests.support import chat
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until

@@ -17,7 +17,7 @@ from dume.ops.links import MAX_REACHED, Link
 from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-from dume.ops.views import Register
+from dume.ops.register_views import Register
 from dume.registers.state import list_registers
 
 _PROFILED_LABELS = 20

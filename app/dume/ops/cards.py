@@ -13,7 +13,7 @@ from dume.intake.cards.modules import concerns
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-from dume.ops.views import Register
+from dume.ops.register_views import Register
 from dume.registers.writer import RegisterWriter
 
 

@@ -14,7 +14,7 @@ from dume.memory.writer import MemoryWriter
 from dume.ops.arguments import Moment
 from dume.ops.memory_views import Memory, MemoryId, NewMemory, Salience, Weight, given_fields
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.ops.views import redaction_notes
+from dume.ops.register_views import redaction_notes
 
 T = TypeVar("T")
 

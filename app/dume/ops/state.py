@@ -11,7 +11,7 @@ from dume.core.names import Entity, normal_key
 from dume.ops.arguments import Key, Limit, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-from dume.ops.views import Change, Register
+from dume.ops.register_views import Change, Register
 from dume.registers import entities, history, state
 from dume.registers.writer import not_set
 from dume.store.contract import Snapshot

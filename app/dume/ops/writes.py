@@ -11,7 +11,7 @@ from dume.core.record import Flag
 from dume.core.values import same
 from dume.ops.arguments import Key, Revision, Scalar, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.ops.views import Change, Event, Register, redaction_notes
+from dume.ops.register_views import Change, Event, Register, redaction_notes
 from dume.registers import undo as undoing
 from dume.registers.block import start_epoch
 from dume.registers.history import entries_at

@@ -1,1 +1,1 @@
-"""The doors: HTTP and the command line."""
+"""The doors (HTTP, MCP, the command line and the inspector), and the server behind them."""

@@ -15,17 +15,19 @@ from dume.gateway.upstreams import Upstream, Upstreams
 from dume.runtime import Runtime
 from dume.settings import Settings, load_settings
 from dume.store.contract import SYSTEM_TENANT
-from dume.surfaces.daemon import find_server
-from dume.surfaces.guard import needs_keys
-from dume.surfaces.server import probe
+from dume.surfaces.http.guard import needs_keys
+from dume.surfaces.server.daemon import find_server
+from dume.surfaces.server.main import probe
 
 _READY_SECONDS = 5
 _OPEN_TO_OTHERS = 0o077
 _DATABASE_FIX = "Check DUME_DATABASE_URL, and that PostgreSQL runs."
+_OWN_SETTINGS = "If the server was given --upstream, put that URL in the home's dume.toml too."
 _STORE_FIXES = {
     "database_unavailable": _DATABASE_FIX,
     "home_is_replica": "Set DUME_DATABASE_URL.",
     "home_not_migrated": "Run `dume migrate`.",
+    "missing_extra": "Run that command.",
     "store_format_too_new": "Upgrade Dume.",
     "store_full": "Free some space on that disk.",
 }
@@ -49,8 +51,10 @@ def examine(config: Path | None) -> Iterator[Finding]:
     yield Finding("settings", "ok", "They are valid.")
     yield _home(settings.home)
     yield from _store_and_keys(settings)
-    yield _server(settings.home)
-    yield from asyncio.run(_upstreams(upstreams))
+    yield (server := _server(settings.home))
+    for finding in asyncio.run(_upstreams(upstreams)):
+        differs = finding.fix and server.status == "ok"
+        yield finding._replace(fix=f"{finding.fix} {_OWN_SETTINGS}") if differs else finding
 
 
 def _home(home: Path) -> Finding:

@@ -14,19 +14,24 @@ import typer
 from pydantic import ValidationError
 from typer.core import TyperCommand
 
-from dume.core.errors import InvalidError
-from dume.ops.operation import Operation
+from dume.core.errors import InvalidError, excerpt
+from dume.ops.operation import Call, Operation
 from dume.ops.problems import describe_problems
+from dume.registers.entities import list_entities, read_entity
 from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.arguments import is_register_value, read_arguments, takes_assignment
 from dume.surfaces.cli.opening import opened_call
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
-from dume.surfaces.cli.output import show
+from dume.surfaces.cli.output import say, show
 from dume.surfaces.parameters import Parameter, parameters_of
 
 _NEGATIVE_NUMBER = re.compile(r"-[\d.]")
 _PYTHON_TYPES = {"boolean": bool, "integer": int, "number": float}
 _RENAMED = {"opcode": "key", "k": "limit"}  # what the other doors call it where they are free to
+_ABOUT_AN_ENTITY = (
+    *("state", "get", "history", "profile", "wake", "handoffs", "requests", "stats", "forget"),
+    *("search", "zoom", "impact", "context", "memories list", "documents list", "rules list"),
+)
 _SHARED = (
     ("as_json", AsJson, False),
     ("entity", EntityName, None),
@@ -64,6 +69,8 @@ def _command(operation: Operation) -> Callable[..., None]:
     ) -> None:
         arguments = _validated(operation, read_arguments(parameters, typed))
         with opened_call(entity, tenant, config) as call:
+            if operation.command in _ABOUT_AN_ENTITY and not as_json:
+                _warn_if_unknown(call)
             result = operation(call, arguments)
         show(result, as_json=as_json)
 
@@ -76,6 +83,14 @@ def _command(operation: Operation) -> Callable[..., None]:
         ]
     )
     return command
+
+
+def _warn_if_unknown(call: Call) -> None:
+    """An empty answer is most often a mistyped or forgotten --entity."""
+    with call.read() as snapshot:
+        if read_entity(snapshot, call.entity) is None and any(list_entities(snapshot)):
+            advice = "`dume entities` lists the others; choose one with --entity."
+            say(f"The entity {excerpt(call.entity.name)} holds nothing. {advice}", err=True)
 
 
 def _validated(operation: Operation, given: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from dume.settings import Settings, load_settings
 from dume.surfaces.cli.clients import CLIENTS, Install, Snippet
 from dume.surfaces.cli.options import AsJson, Config, EntityName
 from dume.surfaces.cli.output import say, say_json
-from dume.surfaces.daemon import find_server
+from dume.surfaces.server.daemon import find_server
 
 _ANY_MODEL = "YOUR_MODEL"
 _NAMES = ", ".join(CLIENTS)

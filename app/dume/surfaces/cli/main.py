@@ -37,10 +37,10 @@ def serve(
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
 ) -> None:
     """Run the gateway."""
-    from dume.surfaces import server
+    from dume.surfaces.server.main import serve as run_server
 
     flags = {"host": host, "port": port, "workers": workers, "upstream_base_url": upstream}
-    server.serve(load_settings(config, **flags))
+    run_server(load_settings(config, **flags))
 
 
 def create_app(arguments: Sequence[str] = ()) -> typer.Typer:
@@ -117,10 +117,19 @@ def run(arguments: list[str]) -> int:
     except typer.Abort:
         _report("aborted", "Nothing was done.", arguments)
     except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "dume")
-        _report("invalid_usage", f"{error.format_message()} See `{command} --help`.", arguments)
+        _report("invalid_usage", _usage_advice(error), arguments)
         return 2
     return 1
+
+
+def _usage_advice(error: typer.TyperException) -> str:
+    context, message = getattr(error, "ctx", None), error.format_message()
+    if not message.endswith((".", "?", "?)")):
+        message += "."
+    if context and "extra argument" in message:
+        takes_text = any(each.param_type_name == "argument" for each in context.command.params)
+        message += " Put quotes around several words." if takes_text else " It takes only options."
+    return f"{message} See `{context.command_path if context else 'dume'} --help`."
 
 
 def _report(code: str, message: str, arguments: list[str]) -> None:

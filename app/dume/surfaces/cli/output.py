@@ -105,7 +105,7 @@ def _draw(labels: list[str], cells: list[list[str]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = (Column(label, overflow="fold") for label in labels)
+    columns = (Column(label, overflow="fold", no_wrap=label == "id") for label in labels)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     for row in cells:
         table.add_row(*(Text(_clipped(cell)) for cell in row))

@@ -38,7 +38,7 @@ def mcp(
 
 def status(as_json: AsJson = False, config: Config = None) -> None:
     """Say whether this home's server runs, and where. Exits with 3 if it does not."""
-    from dume.surfaces.daemon import find_server
+    from dume.surfaces.server.daemon import find_server
 
     home = load_settings(config).home
     found = find_server(home)
@@ -56,7 +56,7 @@ def status(as_json: AsJson = False, config: Config = None) -> None:
 
 def stop(as_json: AsJson = False, config: Config = None) -> None:
     """Stop this home's server, once it has finished the replies under way."""
-    from dume.surfaces.daemon import stop_server
+    from dume.surfaces.server.daemon import stop_server
 
     home = load_settings(config).home
     stopped = stop_server(home)
@@ -74,8 +74,8 @@ def view(
     config: Config = None,
 ) -> None:
     """Show the code map in the inspector. It starts this home's server, unless one runs."""
-    from dume.surfaces.daemon import find_server
-    from dume.surfaces.mcp.background import ensure_server
+    from dume.surfaces.server.daemon import find_server
+    from dume.surfaces.server.detached import ensure_server
 
     settings = load_settings(config, default_entity_id=entity)
     ensure_server(settings.home, config)

@@ -62,7 +62,7 @@ def migrate(as_json: AsJson = False, config: Config = None) -> None:
 
 
 def _unserved(config: Path | None) -> Settings:
-    from dume.surfaces.daemon import find_server
+    from dume.surfaces.server.daemon import find_server
 
     settings = load_settings(config)
     if server := find_server(settings.home):

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from dume.core.names import Entity
-from dume.ops.views import Event
+from dume.ops.register_views import Event
 from dume.registers.entities import read_entity
 from dume.registers.history import decode_entry
 from dume.store.contract import Change, Snapshot, Store, Tenant

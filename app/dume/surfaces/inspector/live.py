@@ -19,7 +19,7 @@ from dume.access.incoming import SUBPROTOCOL, Incoming, presented_keys
 from dume.core.errors import DumeError, UnauthorizedError
 from dume.core.names import EVERY_ENTITY
 from dume.runtime import Runtime
-from dume.surfaces.guard import needs_keys
+from dume.surfaces.http.guard import needs_keys
 from dume.surfaces.inspector.events import Told, notices_after, take_batch
 
 _POLL_SECONDS = 0.04

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dume.access.incoming import Incoming
 from dume.runtime import Runtime
-from dume.surfaces.bodies import MAX_BODY_BYTES
+from dume.surfaces.http.bodies import MAX_BODY_BYTES
 from dume.surfaces.mcp.server import create_server
 from dume.surfaces.mcp.tools import Caller
 

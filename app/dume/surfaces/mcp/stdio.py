@@ -11,7 +11,7 @@ from dume.core.errors import DumeError
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME
-from dume.surfaces.mcp.background import ensure_server
+from dume.surfaces.server.detached import ensure_server
 
 
 def main() -> None:

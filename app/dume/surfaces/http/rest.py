@@ -19,10 +19,10 @@ from dume.ops.operation import AlreadyAppliedError, Call, Operation
 from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
 from dume.runtime import Runtime
-from dume.surfaces.api_page import api_page
+from dume.surfaces.http.api_page import api_page
+from dume.surfaces.http.upload import add_upload
 from dume.surfaces.inspector.files import add_inspector
 from dume.surfaces.inspector.live import add_live_events
-from dume.surfaces.upload import add_upload
 
 
 class ErrorDetail(BaseModel):

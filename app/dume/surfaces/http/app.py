@@ -20,12 +20,12 @@ from dume.gateway.routes import dialect_of, find_route
 from dume.gateway.services import Services
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.surfaces.background import Background, standard_jobs
-from dume.surfaces.bodies import read_body
-from dume.surfaces.cors import answer_preflight, shared_with
-from dume.surfaces.guard import Guard, read_headers
-from dume.surfaces.mirroring import Mirroring
-from dume.surfaces.visits import CHAT_PATHS, Visit
+from dume.surfaces.http.bodies import read_body
+from dume.surfaces.http.cors import answer_preflight, shared_with
+from dume.surfaces.http.guard import Guard, read_headers
+from dume.surfaces.http.visits import CHAT_PATHS, Visit
+from dume.surfaces.jobs.background import Background, standard_jobs
+from dume.surfaces.jobs.mirroring import Mirroring
 from dume.telemetry.logs import identify_request
 from dume.wire.body import check_depth
 
@@ -41,7 +41,7 @@ class App:
         self._store, self._guard = self._runtime.store, Guard(self._runtime)
         self._services = Services(self._runtime)
         self._unwatched = () if settings.log_format == "json" else CHAT_PATHS
-        self._rest = _Door("dume.surfaces.rest:create_rest", self._runtime)
+        self._rest = _Door("dume.surfaces.http.rest:create_rest", self._runtime)
         self._mcp = _Door("dume.surfaces.mcp.http:create_endpoint", self._runtime)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

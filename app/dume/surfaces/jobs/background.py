@@ -48,7 +48,7 @@ class _StoppedError(Exception):
 def standard_jobs(runtime: Runtime) -> Iterator[Job]:
     from dume.memory.dream_job import DreamJob
     from dume.memory.judging.job import ReviewJob
-    from dume.surfaces.retention import RetentionJob
+    from dume.surfaces.jobs.retention import RetentionJob
 
     if judge := runtime.judge:
         yield ReviewJob(runtime.store, judge, runtime.recall.rivals)
@@ -58,7 +58,7 @@ def standard_jobs(runtime: Runtime) -> Iterator[Job]:
         yield RetentionJob(runtime.store, runtime.settings)
 
 
-class Lease:
+class JobLease:
     def __init__(self, store: Store, job: str, seconds: float = _LEASE_SECONDS) -> None:
         self._store, self._job, self._seconds = store, job, seconds
         self._key, self._holder = name_hash(f"lease {job}"), secrets.token_bytes(16)
@@ -102,7 +102,7 @@ class Background:
     def __init__(self, store: Store, jobs: Callable[[], Iterator[Job]], pause: float = 1.0) -> None:
         self._store, self._jobs, self._pause = store, jobs, pause
         self._stopping = threading.Event()
-        self._lease: Lease | None = None
+        self._lease: JobLease | None = None
         self._resting: dict[str, float] = {}
         self._thread = threading.Thread(target=self._work, name="dume-background", daemon=True)
 
@@ -139,7 +139,7 @@ class Background:
             self._release()
 
     def _run_if_due(self, job: Job) -> bool:
-        if not job.is_due(self._tick) or not (lease := Lease(self._store, job.name)).take():
+        if not job.is_due(self._tick) or not (lease := JobLease(self._store, job.name)).take():
             return False
         self._lease = lease
         job.run(self._tick)

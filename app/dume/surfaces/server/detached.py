@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dume.core.errors import DumeError
 from dume.settings import load_settings
-from dume.surfaces.daemon import Seat, find_server
+from dume.surfaces.server.daemon import Seat, find_server
 
 
 def ensure_server(home: Path, config: Path | None) -> None:
@@ -46,7 +46,7 @@ def _serve(config: Path | None) -> None:
     settings = load_settings(config)
     seat = Seat(settings.home)
     if seat.take():
-        from dume.surfaces.server import serve
+        from dume.surfaces.server.main import serve
 
         serve(settings, seat)
 

@@ -1,9 +1,7 @@
-"""The pages of docs/reference/, from the operation table. `scripts/reference` writes them."""
+"""Each page is a lead and one table."""
 
 import json
-import sys
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from typer.main import get_command
@@ -12,8 +10,8 @@ from dume.ops.ingest import Ingested
 from dume.ops.operation import Operation
 from dume.ops.table import OPERATIONS
 from dume.surfaces.cli.main import create_app
+from dume.surfaces.http.upload import UPLOAD_PATH, UPLOAD_SUMMARY
 from dume.surfaces.parameters import Parameter, parameters_of
-from dume.surfaces.upload import UPLOAD_PATH, UPLOAD_SUMMARY
 
 _NOTATION = "`x=1` is a default and `x?` is optional."
 _REST = f"""Each route also takes `entity_id`. A GET takes its parameters in the query, the others \
@@ -96,10 +94,3 @@ def _page(title: str, lead: str, columns: tuple[str, ...], rows: Iterable[tuple[
     cells = (" | ".join(cell.replace("|", "\\|") for cell in line) for line in lines)
     table = "".join(f"| {line} |\n" for line in cells)
     return f"# {title}\n\n<!-- Written by scripts/reference. -->\n\n{lead}\n\n{table}"
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, page in pages().items():
-        (folder / name).write_text(page, encoding="utf-8", newline="\n")

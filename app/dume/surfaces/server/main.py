@@ -16,10 +16,10 @@ from dume.gateway.upstreams import Upstream, Upstreams
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT
-from dume.surfaces import stopping
-from dume.surfaces.app import App
-from dume.surfaces.daemon import Seat
-from dume.surfaces.guard import needs_keys
+from dume.surfaces.http.app import App
+from dume.surfaces.http.guard import needs_keys
+from dume.surfaces.server import stopping
+from dume.surfaces.server.daemon import Seat, find_server
 from dume.telemetry.logs import configure_logs
 
 log = logging.getLogger(__name__)
@@ -76,9 +76,11 @@ def _listen(settings: Settings) -> socket.socket:
     try:
         return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
     except OSError as error:
+        advice = "Choose another with --port or --host."
+        if (running := find_server(settings.home)) and running.url == _url(settings, settings.port):
+            advice = "Dume serves there already; `dume stop` stops it."
         raise SettingsError(
-            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
-            "Choose another with --port or --host."
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. {advice}"
         ) from None
 
 

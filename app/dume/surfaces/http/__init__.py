@@ -1,0 +1,1 @@
+"""The HTTP door: the guard, the ASGI application and the REST routes."""

@@ -1,0 +1,1 @@
+"""What a server does unasked: timed jobs, and the copies under assets/."""
