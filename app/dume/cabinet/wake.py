@@ -24,7 +24,7 @@ OPERATOR_KEYS = ("OPERATOR", "OPERATOR_NAME", "USER_NAME")
 _ROOM = WAKE_TOKENS * tags.BYTES_PER_TOKEN - len('{"text": ""}')
 _NAME_ROOM = 72
 _KEPT_FROM_MOVE = 120  # so that even the longest next move leaves a hint of the rest
-_NO_HANDOFF = "No handoff yet. Leave one with cabinet_refresh before you stop."
+_NO_HANDOFF = "No handoff yet. Leave one with cabinet_refresh or `dume handoff` before you stop."
 
 
 def wake_text(snapshot: Snapshot, entity: Entity) -> str:

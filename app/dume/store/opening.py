@@ -22,5 +22,7 @@ def database_url(settings: Settings) -> str:
     if settings.database_url is None:
         raise SettingsError("Set DUME_DATABASE_URL, as in postgresql://user:password@host/dume.")
     if find_spec("psycopg") is None:
-        raise SettingsError(f"DUME_DATABASE_URL needs {how_to_add('postgres')}")
+        raise SettingsError(
+            f"DUME_DATABASE_URL needs {how_to_add('postgres')}", code="missing_extra"
+        )
     return settings.database_url.get_secret_value().strip()
