@@ -32,6 +32,7 @@ READS = [(each, door) for each, door in DOORS if each.effect == "reads"]
 WRITES = [(each, door) for each, door in DOORS if each.effect != "reads"]
 # Nothing that `furnish` makes shows in these.
 UNFURNISHED = {"list_packs", "browse_folders", "ingest_progress", "list_proposals"}
+IDS = ("ids", "revision")  # optional, but they name the target's things
 UPLOAD = "/dume/ingest/upload"
 
 
@@ -55,7 +56,7 @@ class Target:
     def ask(self, who, entity, operation, door):
         """The error's code, if any, and the whole answer."""
         given = ARGUMENTS | self.ids | {"confirm": entity}
-        wanted = (p.name for p in operation.parameters if p.default is p.empty or p.name == "ids")
+        wanted = (p.name for p in operation.parameters if p.default is p.empty or p.name in IDS)
         arguments = {name: given[name] for name in wanted} | {"entity_id": entity}
         answer = getattr(self, f"_{door}")(self.headers(who), operation, arguments)
         code = answer["error"]["code"] if "error" in answer else None
@@ -88,7 +89,8 @@ def target(server):
 def test_no_route_is_left_out(server):
     paths = server.http.get("/openapi.json").json()["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert routes - {each.route for each in OPERATIONS} == {f"POST {UPLOAD}", "GET /api/events"}
+    by_hand = {f"POST {UPLOAD}", "GET /api/events", "GET /metrics"}
+    assert routes - {each.route for each in OPERATIONS} == by_hand | {"GET /health", "GET /ready"}
 
 
 def test_a_stranger_is_told_the_same_whether_or_not_the_entity_exists(server):

@@ -12,7 +12,7 @@ def furnish(http, headers, word):
         return response.json()
 
     post("/api/schema", name="size", data_type="text", description=word)
-    post("/api/mutate", opcode="db", value=word)
+    revision = post("/api/mutate", opcode="db", value=word)["event"]["revision"]
     post(chat.PATH, **chat.body(f"dume: set region={word}"))
     memories = [{"content": f"{name} is a {word}", "key": name} for name in ("db", "cache")]
     first, second = post("/api/memories", memories=memories)["ids"]
@@ -32,5 +32,6 @@ def furnish(http, headers, word):
         "ids": [first],
         "from_id": first,
         "to_id": second,
+        "revision": revision,
         "wf_id": "WF-R2",
     }
