@@ -4,7 +4,12 @@ import json
 from contextlib import closing, contextmanager
 
 from dume.core.names import Entity
+from dume.memory.judging.decisions import Asked, record
+from dume.memory.model import Memory
 from dume.memory.reading import earlier_versions, list_memories
+from dume.memory.screening import screen
+from dume.memory.writer import MemoryWriter
+from dume.registers.writer import RegisterWriter
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 from tests.support.cli import Cli
@@ -48,6 +53,52 @@ class Home(Cli):
     def remember(self, content, *options):
         self.ok("remember", content, *options)
         return self.memories()[content].id
+
+
+def full_home(root):
+    """Its default entity has some of everything."""
+    home = Home(root / "home")
+    (root / "docs").mkdir()
+    (root / "docs/notes.md").write_text("# Notes\nThe walrus sleeps.\n")
+    (root / "docs/app.toml").write_text('name = "walrus"\n')
+    first, second = home.remember("Tea", "--key", "drink"), home.remember("Milk", "--key", "drink")
+    for command in (
+        "set DB=sqlite",
+        "set DB=postgres",
+        "lock DB",
+        "set RATIO=1.0",
+        "set GONE=007",
+        "unset GONE",
+        "set UI_THEME=dark",
+        "schema declare SIZE enum --enum-values S --enum-values L",
+        "set SIZE=L",
+        "schema load game_dev",
+        "rules add Tests Always",
+        "workflows add Ship Friday Wait",
+        "workflows amend WF-R2 --move Go",
+        "workflows add Secret Never Hide",
+        "forget --ids WF-R3",
+        "handoff One Two",
+        "handoff Three Four",
+        'cards ingest {"number":7,"title":"Walrus"}',
+        f"memories update {second} --content Coffee",
+        f"memories link {first} {second}",
+        f"forget --ids {home.remember('Never mind')}",
+    ):
+        home.ok(*command.split())
+    home.ok("ingest", root / "docs")
+    home.write(
+        lambda draft: RegisterWriter(draft, DEFAULT, 350).propose("REGION", "eu"), "assistant"
+    )
+
+    def add(memory):
+        return home.write(lambda draft: MemoryWriter(draft, DEFAULT).add(screen(memory))).id
+
+    add(Memory("Perhaps cocoa", status="proposed"))
+    home.ok("forget", "--ids", add(Memory("Drinks change", derived_from=(second,))))
+    asked = Asked("appraise", "judge", (second,), "Score it.", '"Coffee"', "{}")
+    home.write(lambda draft: record(draft, DEFAULT, asked, accepted=True))
+    return home
 
 
 def event(number, content, **more):

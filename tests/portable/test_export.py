@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from dume.memory.judging.decisions import Asked, record
 from dume.portable.exporting import EXPORTED, LEFT_OUT, REBUILT_BY_IMPORT
-from dume.registers.writer import RegisterWriter
 from dume.store.spaces import Space
-from tests.portable.homes import DEFAULT, Home
+from tests.portable.homes import DEFAULT, Home, full_home
 
 SECRET = "ghp_" + "a1B2" * 9
 OMNIDB = [
@@ -19,44 +17,7 @@ OMNIDB = [
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """An entity with some of everything."""
-    root = tmp_path_factory.mktemp("source")
-    home = Home(root / "home")
-    (root / "docs").mkdir()
-    (root / "docs/notes.md").write_text("# Notes\nThe walrus sleeps.\n")
-    (root / "docs/app.toml").write_text('name = "walrus"\n')
-    first, second = home.remember("Tea", "--key", "drink"), home.remember("Milk", "--key", "drink")
-    for command in (
-        "set DB=sqlite",
-        "set DB=postgres",
-        "lock DB",
-        "set RATIO=1.0",
-        "set GONE=007",
-        "unset GONE",
-        "set UI_THEME=dark",
-        "schema declare SIZE enum --enum-values S --enum-values L",
-        "set SIZE=L",
-        "schema load game_dev",
-        "rules add Tests Always",
-        "workflows add Ship Friday Wait",
-        "workflows amend WF-R2 --move Go",
-        "workflows add Secret Never Hide",
-        "forget --ids WF-R3",
-        "handoff One Two",
-        "handoff Three Four",
-        'cards ingest {"number":7,"title":"Walrus"}',
-        f"memories update {second} --content Coffee",
-        f"memories link {first} {second}",
-        f"forget --ids {home.remember('Never mind')}",
-    ):
-        home.ok(*command.split())
-    home.ok("ingest", root / "docs")
-    home.write(
-        lambda draft: RegisterWriter(draft, DEFAULT, 350).propose("REGION", "eu"), "assistant"
-    )
-    asked = Asked("appraise", "judge", (second,), "Score it.", '"Coffee"', "{}")
-    home.write(lambda draft: record(draft, DEFAULT, asked, accepted=True))
-    return home
+    return full_home(tmp_path_factory.mktemp("source"))
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +93,7 @@ def test_a_merge_keeps_what_is_there_and_gives_no_opcode_two_meanings(exported, 
         ('{"record": "poem"}', "'poem' is not known"),
         ('{"record": "memory", "memory": {"content": 1}}', "memory.content"),
         (json.dumps({"record": "memory", "memory": {"content": "x" * 70_000}}), "bytes at most"),
-        (f'{{"record": "link", "src": "mem_{1:026}", "dst": "mem_{2:026}"}}', "no memory"),
+        (f'{{"record": "link", "from_id": "mem_{1:026}", "to_id": "mem_{2:026}"}}', "no memory"),
         (
             '{"record":"register","key":"ACCOUNT_TIER","held":{"value":"x","origin":"","timestamp":1}}',
             "ACCOUNT_TIER takes",
@@ -170,7 +131,7 @@ def test_omnidb_comes_in_with_its_edges(home, encoding):
     broke, fixed = home.memories()["It broke"], home.memories()["Fixed"]
     assert (broke.kind, broke.created, fixed.type) == ("episodic", 1, "fact")
     assert fixed.metadata == {"a": 1, "omnidb": {"id": 2, "access_count": 3, "agent_id": "bot"}}
-    link = {"record": "link", "src": broke.id, "dst": fixed.id, "label": "caused"}
+    link = {"record": "link", "from_id": broke.id, "to_id": fixed.id, "label": "caused"}
     assert link in lines_of(home.ok("export"))
     assert home.json("import", "-", stdin=data)["added"] == {}
 
@@ -190,8 +151,8 @@ def test_imported_handoffs_can_be_paged_and_forgotten(home, tmp_path):
             other.ok("handoff", f"{name}{number}", "Go")
         home.ok("import", "-", stdin=other.ok("export"))
     pages = [home.json("handoffs", "--limit", "2")]
-    while (before := pages[-1]["next_before"]) is not None:
-        pages.append(home.json("handoffs", "--limit", "2", "--before", str(before)))
+    while (cursor := pages[-1]["next_cursor"]) is not None:
+        pages.append(home.json("handoffs", "--limit", "2", "--cursor", cursor))
     ids = {each["summary"]: each["id"] for page in pages for each in page["handoffs"]}
     assert list(ids) == ["old2", "old1", "old0", "older2", "older1", "older0"]
     assert home.json("forget", "--ids", ids["old2"], "--ids", ids["old1"])["forgotten"] == 2

@@ -1,0 +1,22 @@
+"""Runs one target of this folder for a while, and fails if it found anything."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+parser = argparse.ArgumentParser("scripts/fuzz")
+parser.add_argument("target", choices=["sse", "directives", "body", "imports", "backups", "api"])
+parser.add_argument("seconds", nargs="?", default="180")
+target, seconds = vars(parser.parse_args()).values()
+folder = Path(tempfile.mkdtemp(prefix=f"dume-fuzz-{target}-"))
+command = [sys.executable, "-m", "tests.fuzz.engine", target]
+if target == "api":
+    command = [*ONLY_LOOPBACK, sys.executable, "-m", "tests.fuzz.api"]
+status = subprocess.call([*command, seconds, folder])
+finds = sorted(folder.glob("find-*"))
+print(f"Finds: {len(finds)}. This run's files are in {folder}")
+sys.exit(status or bool(finds))
