@@ -60,6 +60,14 @@ def test_wake_cuts_all_else_before_the_next_move(desk, entity):
         assert kept in reply["text"]
 
 
+def test_workflows_page_in_order_of_id_though_one_goes_between_pages(desk):
+    for n in range(11):
+        desk.post("workflows", title=f"T{n}", trigger="Always", move=f"Step {n}").raise_for_status()
+    first = desk.get("workflows", limit=9)
+    desk.post("workflows/amend", wf_id="WF-R1", retire=True).raise_for_status()
+    assert desk.ids("workflows", cursor=first["next_cursor"]) == ["WF-R10", "WF-R11"]
+
+
 def test_every_handoff_is_kept_and_paged(desk, new_entity):
     for n in range(5):
         desk.handoff(f"Part {n}", "Go on")

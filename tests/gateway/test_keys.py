@@ -40,7 +40,6 @@ ARGUMENTS = {
     "confirm": "red",
     "memories": [{"content": "x"}],
 }
-WORDS = {name: value for name, value in ARGUMENTS.items() if isinstance(value, str)}
 READS = {
     each.route.replace("{entity}", "red")
     for each in OPERATIONS
@@ -69,12 +68,19 @@ def guarded(shared_upstream, tmp_path_factory):
         yield gateway
 
 
-def send(gateway, who, method, path, body=ARGUMENTS, entity="red"):
+def arguments_of(method, path):
+    """Only its own, since another route's field may be a near miss of one."""
+    route = f"{method} {path}".replace("/red", "/{entity}")
+    taken = {each.name for one in OPERATIONS if one.route == route for each in one.parameters}
+    return {name: value for name, value in ARGUMENTS.items() if name in taken}
+
+
+def send(gateway, who, method, path, body=None, entity="red"):
     headers = {"authorization": f"Bearer {gateway.keys.get(who, who)}"}
     headers |= {"x-entity-id": entity} if entity else {}
     if method == "POST":
-        return gateway.http.post(path, headers=headers, json=body)
-    return gateway.http.request(method, path, headers=headers, params=WORDS)
+        return gateway.http.post(path, headers=headers, json=body or arguments_of(method, path))
+    return gateway.http.request(method, path, headers=headers, params=arguments_of(method, path))
 
 
 def test_every_route_needs_a_key(guarded, upstream):
@@ -147,7 +153,7 @@ def test_a_bound_key_reaches_its_entity_alone(guarded):
         (f"{chat.PATH}?entity_id=blue", chat.body("Hello")),
         (chat.PATH, chat.body("[ENTITY:blue] Hello")),
         (chat.PATH, chat.body("Hello", entity_id="blue")),
-        ("/api/mutate", ARGUMENTS | {"entity_id": "blue"}),
+        ("/api/mutate", {"opcode": "db", "value": "x", "entity_id": "blue"}),
     ]:
         error_of(send(guarded, "bound", "POST", path, body, None), 403)
 

@@ -7,11 +7,13 @@ from typing import Annotated, ClassVar, Literal
 
 import pytest
 from pydantic import Field
+from typer.main import get_command
 
 from dume.ops import table
 from dume.ops.operation import Call, Model, operation
 from dume.surfaces.cli import arguments, commands
 from dume.surfaces.cli.main import create_app
+from dume.surfaces.cli.panels import PANEL_OF, PANELS
 from tests.support.cli import Cli
 
 HOSTILE = "[bold red]x[/nothing] \x1b]0;title\x07\x1b[2J\x9b31m\r\u202e :smile:"
@@ -220,6 +222,12 @@ def test_no_two_commands_share_a_name(dume):
     groups = {name.split()[0] for name in names if " " in name}
     assert len(set(names)) == len(names)
     assert not groups & set(names) and not written & (groups | set(names))
+
+
+def test_every_command_has_a_panel_and_the_newcomers_is_first(dume):
+    assert set(get_command(create_app()).commands) == set(PANEL_OF)
+    shown = dume.ok("--help")
+    assert sorted(PANELS, key=lambda title: shown.index(f"─ {title} ")) == list(PANELS)
 
 
 def test_help_and_version(dume):

@@ -58,7 +58,7 @@ def test_arguments_of_a_neighbouring_type_are_taken(agent, entity):
     for key, value in {"a": {"é": [1]}, "b": "007", "c": True, "d": 1.5}.items():
         agent.call("dume_commit_state", opcode_name=key, value=value, entity_id=entity.name)
     assert entity.state() == {"A": '{"é": [1]}', "B": "007", "C": True, "D": 1.5}
-    assert list(agent.state(entity_id=entity.name, limit="2", cursor=None)) == ["A", "B"]
+    assert list(agent.state(entity_id=entity.name, limit="2", cursor=None, trace=1)) == ["A", "B"]
     assert agent.call("dume_read_state", entity_id="")["entity_id"] == "default"
     assert agent.call("dume_read_state", entity_id=42)["entity_id"] == "42"
 
@@ -98,7 +98,15 @@ SET = {"opcode_name": "a", "value": 1}
 REFUSALS = {
     "missing": ("dume_commit_state", {"value": 1}, "invalid_request", "`opcode_name`"),
     "null": ("dume_commit_state", SET | {"value": None}, "invalid_request", "`value`"),
-    "misspelt": ("dume_commit_state", SET | {"entity": "x"}, "invalid_request", "'entity'"),
+    "misspelt": (
+        "dume_commit_state",
+        SET | {"entity": "x", "entity_id": None},
+        "invalid_request",
+        "`entity_id`",
+    ),
+    "near miss": ("dume_commit_state", SET | {"if_revison": 7}, "invalid_request", "`if_revision`"),
+    "other name": ("dume_unset_state", {"opcode_name": "a"}, "invalid_request", "`key`"),
+    "no safeguard": ("dume_forget", {"keys": ["a"], "dry_run": True}, "invalid_request", "dry_run"),
     "bad key": ("dume_commit_state", SET | {"opcode_name": "a/b"}, "invalid_key", "a/b"),
     "everyone": ("dume_commit_state", SET | {"entity_id": "*"}, "invalid_entity", "*"),
     "two entities": ("dume_read_state", {"entity_id": ["a", "b"]}, "invalid_entity", "one name"),

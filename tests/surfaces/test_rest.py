@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+from dume.ops.table import OPERATIONS
 from tests.support.gateway import error_of
 
 ACTIVE, PAYLOAD, FLOAT = 0x1, 0x2, 0x4
@@ -22,7 +23,8 @@ def test_health_readiness_and_docs(gateway):
     assert gateway.http.get("/health").json()["status"] == "healthy"
     assert gateway.http.get("/ready").status_code == 200
     assert gateway.http.get("/docs").status_code == 200
-    assert "/api/mutate" in gateway.http.get("/openapi.json").json()["paths"]
+    paths = gateway.http.get("/openapi.json").json()["paths"]
+    assert {"/api/mutate", "/health", "/ready", "/metrics"} <= set(paths)
 
 
 def test_an_unknown_entity_is_empty_and_reading_does_not_create_it(gateway):
@@ -168,6 +170,36 @@ def test_compare_and_set(entity):
     error_of(entity.mutate("db", "mysql", if_revision=revision), 412)
     error_of(entity.mutate("absent", "x", if_revision=revision), 412)
     assert entity.state() == {"DB": "postgres", "UNRELATED": 1}
+
+
+@pytest.mark.parametrize("name", ["if_revison", "ifRevision", "If-Revision", "revision"])
+def test_a_misspelt_condition_overwrites_nothing(entity, name):
+    entity.set(db="sqlite")
+    assert "`if_revision`" in error_of(entity.mutate("db", "mysql", **{name: 1}), 400)
+    assert entity.state() == {"DB": "sqlite"}
+
+
+def test_near_misses_are_named_and_unrelated_fields_ignored(entity):
+    for path, body, meant in [
+        ("mutate", {"key": "db", "value": 1}, "opcode"),
+        ("recall", {"query": "x", "limit": 3}, "k"),
+        ("forget", {"key": "db"}, "keys"),
+        ("forget", {"keys": ["db"], "dry_run": True}, "dry_run"),
+        ("memories", {"memories": [{"content": "x", "occured_at": 1}]}, "occurred_at"),
+    ]:
+        assert f"`{meant}`" in error_of(entity.post(f"/api/{path}", json=body), 400)
+    for query, meant in [("limt=1", "limit"), ("offset=5", "cursor"), ("entity=a", "entity_id")]:
+        assert f"`{meant}`" in error_of(entity.http.get(f"/api/cards?{query}"), 400)
+    entity.mutate("db", "x", opcode_name="DB", client="old", flags=1).raise_for_status()
+
+
+@pytest.mark.parametrize("cursor", ["next", "c0", "ff", "cf" + "f" * 16, "92ff01", "a178"])
+def test_every_list_refuses_a_cursor_that_it_did_not_give(entity, cursor):
+    for each in OPERATIONS:
+        if each.route and "cursor" in each.input.model_fields:
+            path = each.route.split()[1].format(entity=entity.name)
+            reply = entity.http.get(path, params={"cursor": cursor}, headers=entity.headers)
+            assert reply.status_code == 400 if cursor == "next" else reply.status_code < 500, path
 
 
 def test_a_batch_is_one_commit(entity):

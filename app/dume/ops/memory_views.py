@@ -8,14 +8,14 @@ from pydantic import Field
 from dume.memory import model
 from dume.memory.model import Kind, Status
 from dume.ops.arguments import Moment
-from dume.ops.operation import Model
+from dume.ops.operation import Input, Model
 
 MemoryId = Annotated[str, Field(description="A memory's id, or its key.")]
 Salience = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=10)]
 
 
-class NewMemory(Model):
+class NewMemory(Input):
     content: str
     kind: Kind | None = None
     type: str | None = None

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from dume.access.grant import Grant
 from dume.core.errors import ConflictError, InvalidError
 from dume.core.names import EVERY_ENTITY, Entity
+from dume.ops.near_misses import check_fields
 from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.store.contract import Draft, Snapshot
@@ -26,6 +27,16 @@ EntityName = Annotated[str | None, Field(description="Whose memory; else the def
 class Model(BaseModel):
     # Built on first use, so that a command pays only for its own.
     model_config = ConfigDict(defer_build=True)
+
+
+class Input(Model):
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_near_misses(cls, given: object) -> object:
+        if isinstance(given, dict) and not given.keys() <= cls.__pydantic_fields__.keys():
+            fields = cls.__pydantic_fields__.items()
+            check_fields(given, {each.alias or name: each.default for name, each in fields})
+        return given
 
 
 class AlreadyAppliedError(ConflictError):
@@ -109,7 +120,7 @@ class Operation:
             for each in self.parameters
         }
         name = self.name.title().replace("_", "") + "Input"
-        return create_model(name, **fields, entity_id=(EntityName, None))
+        return create_model(name, __base__=Input, **fields, entity_id=(EntityName, None))
 
     def __call__(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
         if self.effect != "reads":

@@ -16,6 +16,8 @@ def describe_problems(
         place, cause = list(problem["loc"]), str(problem["msg"]).removeprefix("Value error, ")
         if problem["type"] == "json_invalid":
             return f"The body is not valid JSON: {problem['ctx']['error']}."
+        if problem["type"] == "value_error" and not place:
+            return f"{cause}."
         if renamed and place:
             place[0] = renamed.get(place[0], place[0])
         if len(place) > 1 and place[-1] in _UNION_ARMS:

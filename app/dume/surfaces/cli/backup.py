@@ -109,7 +109,7 @@ def _ask(home: Path, manifest: "Manifest") -> None:
         "What is there now is first saved under the home's backups/."
     )
     if not (sys.stdin and sys.stdin.isatty()):
-        raise ConflictError(f"{warning} Add --yes to go ahead.", code="not_confirmed")
+        raise InvalidError(f"{warning} Add --yes to go ahead.", code="not_confirmed")
     say(warning, err=True)
     typer.confirm("Restore?", abort=True, err=True)
 

@@ -23,6 +23,7 @@ from dume.surfaces.cli.arguments import is_register_value, read_arguments, takes
 from dume.surfaces.cli.opening import opened_call
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
 from dume.surfaces.cli.output import say, show
+from dume.surfaces.cli.panels import ADVICE, GROUPS
 from dume.surfaces.parameters import Parameter, parameters_of
 
 _NEGATIVE_NUMBER = re.compile(r"-[\d.]")
@@ -54,9 +55,10 @@ def register(app: typer.Typer, operations: Iterable[Operation]) -> None:
             group, _, name = operation.command.rpartition(" ")
             groups.setdefault(group, {})[name] = operation
     for group, members in groups.items():
-        parent = typer.Typer(help=", ".join(members).capitalize() + ".") if group else app
+        parent = typer.Typer(help=GROUPS.get(group)) if group else app
         for name, operation in members.items():
-            parent.command(name, cls=_Command, help=operation.description)(_command(operation))
+            help = f"{operation.description} {ADVICE.get(str(operation.command), '')}".strip()
+            parent.command(name, cls=_Command, help=help)(_command(operation))
         if group:
             app.add_typer(parent, name=group)
 

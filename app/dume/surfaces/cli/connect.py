@@ -13,7 +13,7 @@ from dume.settings import Settings, load_settings
 from dume.surfaces.cli.clients import CLIENTS, Install, Snippet
 from dume.surfaces.cli.options import AsJson, Config, EntityName
 from dume.surfaces.cli.output import say, say_json
-from dume.surfaces.server.daemon import find_server
+from dume.surfaces.server.daemon import find_server, local_url
 
 _ANY_MODEL = "YOUR_MODEL"
 _NAMES = ", ".join(CLIENTS)
@@ -43,7 +43,7 @@ def connect(
         raise NotFoundError(message, code="unknown_client")
     settings = load_settings(config, port=port)
     running = find_server(settings.home) if port is None else None
-    url = running.url if running and running.url else local_url(settings)
+    url = running.url if running and running.url else local_url(settings.host, settings.port)
     entity = Entity.named(settings.default_entity_id if entity is None else entity).name
     environment = _environment(settings, entity, config)
     install = Install(url, entity, model, environment, only != "mcp", only != "gateway")
@@ -54,11 +54,6 @@ def connect(
     else:
         for snippet in snippets:
             _print(snippet)
-
-
-def local_url(settings: Settings) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-    return f"http://[{host}]:{settings.port}" if ":" in host else f"http://{host}:{settings.port}"
 
 
 def _environment(settings: Settings, entity: str, config: Path | None) -> dict[str, str]:

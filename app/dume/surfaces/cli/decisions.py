@@ -12,8 +12,8 @@ import typer
 
 from dume.core.errors import InvalidError
 from dume.core.names import Entity
-from dume.settings import load_settings
-from dume.store.contract import DEFAULT_TENANT_NAME, Snapshot, tenant_named
+from dume.store.contract import DEFAULT_TENANT_NAME, Snapshot
+from dume.surfaces.cli.opening import opened_call
 from dume.surfaces.cli.options import Config, TenantName
 from dume.surfaces.cli.output import say
 
@@ -33,13 +33,8 @@ def export(
     config: Config = None,
 ) -> None:
     """Write the judge's decisions as JSON Lines. Nothing is uploaded."""
-    from dume.runtime import Runtime
-
     only = None if entity in (None, "*") else Entity.named(str(entity))
-    with (
-        Runtime(load_settings(config)) as runtime,
-        runtime.store.read(tenant_named(tenant.strip())) as snapshot,
-    ):
+    with opened_call(None, tenant, config) as call, call.read() as snapshot:
         written = _write(file, _rows(snapshot, only))
     say(f"Decisions exported: {written}.", err=True)
 

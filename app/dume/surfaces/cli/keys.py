@@ -18,10 +18,10 @@ from dume.core.names import Entity
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft, Store
+from dume.surfaces.cli.opening import given_tenant
+from dume.surfaces.cli.options import AsJson, Config
 
 T = TypeVar("T")
-Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Rate = Annotated[
     str | None, typer.Option(metavar="N", help="On each node: a number, `none` or `default`.")
 ]
@@ -46,13 +46,12 @@ def create(
     config: Config = None,
 ) -> None:
     """Make a key and print it, this one time."""
-    if not tenant.strip() or not tenant.isprintable():
-        raise InvalidError("A tenant needs a printable name.")
+    tenant = given_tenant(tenant)
     if not name.isprintable():
         raise InvalidError("A key's name must be printable, on one line.")
     secret = keys.new_secret()
     bound = None if entity is None else Entity.named(entity).name
-    key = keys.ApiKey(keys.key_id(secret), tenant.strip(), name, bound, read_only, int(time.time()))
+    key = keys.ApiKey(keys.key_id(secret), tenant, name, bound, read_only, int(time.time()))
     key = msgspec.structs.replace(key, **_limits(requests_per_minute, storage_megabytes))
     _write(config, lambda draft: keys.save_key(draft, secret, key))
     if as_json:

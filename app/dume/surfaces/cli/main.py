@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,7 +20,9 @@ from dume.surfaces.cli import (
     service,
     upkeep,
 )
+from dume.surfaces.cli.options import Config
 from dume.surfaces.cli.output import say, say_json
+from dume.surfaces.cli.panels import PANEL_OF
 
 _HELP = "A gateway that gives any LLM client a deterministic memory. With no command, it serves."
 _OWN_OPTIONS = ("--help", "--version", "--install-completion", "--show-completion")
@@ -34,7 +35,7 @@ def serve(
     port: Annotated[int | None, typer.Option(help="Port to bind.", show_default="8095")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes.", show_default="1")] = None,
     upstream: Annotated[str | None, typer.Option(help="The default upstream's base URL.")] = None,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    config: Config = None,
 ) -> None:
     """Run the gateway."""
     from dume.surfaces.server.main import serve as run_server
@@ -57,7 +58,18 @@ def create_app(arguments: Sequence[str] = ()) -> typer.Typer:
     named = [each for each in OPERATIONS if each.command and _names(arguments, each.command)]
     app = _empty_app() if named else app
     commands.register(app, named or OPERATIONS)
+    if not named:
+        _arrange(app)
     return app
+
+
+def _arrange(app: typer.Typer) -> None:
+    """Typer shows the panels in the order in which their first commands come."""
+    places = {name: place for place, name in enumerate(PANEL_OF)}
+    for entries in (app.registered_commands, app.registered_groups):
+        entries.sort(key=lambda each: places.get(_name_of(each), len(places)))
+        for entry in entries:
+            entry.rich_help_panel = PANEL_OF.get(_name_of(entry))
 
 
 def _empty_app() -> typer.Typer:

@@ -1,4 +1,4 @@
-"""What the hand-written commands start with: a path as it was typed, and the home."""
+"""What commands start with: a path or tenant as it was typed, and the home."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,15 +18,19 @@ def given_path(path: str) -> str:
     return path
 
 
+def given_tenant(tenant: str) -> str:
+    if not tenant.strip() or not tenant.isprintable():
+        raise InvalidError("A tenant needs a printable name.")
+    return tenant.strip()
+
+
 @contextmanager
 def opened_call(entity: str | None, tenant: str, config: Path | None) -> Iterator["Call"]:
     from dume.access.grant import Grant
     from dume.ops.operation import Call
     from dume.runtime import Runtime
 
-    if not tenant.strip() or not tenant.isprintable():
-        raise InvalidError("A tenant needs a printable name.")
-    settings, grant = load_settings(config), Grant.whole_tenant(tenant.strip())
+    settings, grant = load_settings(config), Grant.whole_tenant(given_tenant(tenant))
     named = grant.entity(entity, settings.default_entity_id)
     with Runtime(settings) as runtime:
         yield Call(runtime, grant, named, "cli")

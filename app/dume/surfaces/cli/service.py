@@ -1,6 +1,5 @@
 """`dume mcp`, `dume status`, `dume stop` and `dume view`."""
 
-import json
 import time
 import webbrowser
 from typing import Annotated
@@ -12,6 +11,7 @@ from dume.core.errors import DumeError
 from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
+from dume.surfaces.cli.output import say, say_json
 
 _START_SECONDS = 20
 _NOT_RUNNING = 3  # what service managers' status commands exit with
@@ -44,12 +44,12 @@ def status(as_json: AsJson = False, config: Config = None) -> None:
     found = find_server(home)
     if as_json:
         facts = {name: getattr(found, name, None) for name in ("pid", "url", "started")}
-        typer.echo(json.dumps({"running": found is not None, **facts, "home": str(home)}))
+        say_json({"running": found is not None, **facts, "home": str(home)})
     elif found is None:
-        typer.echo(f"No server runs for {home}. `dume serve` starts one.")
+        say(f"No server runs for {home}. `dume serve` starts one.")
     else:
         doing = f"serving at {found.url}" if found.url else "starting"
-        typer.echo(f"Dume is {doing}\n  process    {found.pid}\n  home       {home}")
+        say(f"Dume is {doing}\n  process    {found.pid}\n  home       {home}")
     if found is None:
         raise typer.Exit(_NOT_RUNNING)
 
@@ -61,9 +61,9 @@ def stop(as_json: AsJson = False, config: Config = None) -> None:
     home = load_settings(config).home
     stopped = stop_server(home)
     if as_json:
-        typer.echo(json.dumps({"stopped": stopped is not None, "pid": stopped and stopped.pid}))
+        say_json({"stopped": stopped is not None, "pid": stopped and stopped.pid})
     else:
-        typer.echo(f"Stopped process {stopped.pid}." if stopped else f"No server runs for {home}.")
+        say(f"Stopped process {stopped.pid}." if stopped else f"No server runs for {home}.")
 
 
 def view(
@@ -85,6 +85,6 @@ def view(
             raise DumeError(f"The server did not start; see {settings.home / 'server.log'}.")
         time.sleep(0.05)
     url = f"{found.url}/inspector/index.html#code/{quote(settings.default_entity_id, safe='')}"
-    typer.echo(url)
+    say(url)
     if browser:
         webbrowser.open(url)

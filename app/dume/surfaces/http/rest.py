@@ -11,7 +11,6 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from dume.access.incoming import Incoming
 from dume.core.errors import DumeError, InvalidError
 from dume.core.names import name_hash
 from dume.gateway.routes import dialect_of
@@ -20,6 +19,8 @@ from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
 from dume.runtime import Runtime
 from dume.surfaces.http.api_page import api_page
+from dume.surfaces.http.calls import call_of
+from dume.surfaces.http.probes import with_probes
 from dume.surfaces.http.upload import add_upload
 from dume.surfaces.inspector.files import add_inspector
 from dume.surfaces.inspector.live import add_live_events
@@ -65,6 +66,9 @@ def create_rest(runtime: Runtime) -> FastAPI:
 
 
 def _add_pages(app: FastAPI) -> None:
+    generate = app.openapi
+    app.openapi = lambda: with_probes(generate())  # type: ignore[method-assign]
+
     @app.get("/docs", include_in_schema=False)
     def docs() -> HTMLResponse:
         return HTMLResponse(api_page(app.openapi()))
@@ -72,14 +76,8 @@ def _add_pages(app: FastAPI) -> None:
 
 def _endpoint(runtime: Runtime, operation: Operation) -> Callable[..., Response]:
     def endpoint(request: Request, arguments: BaseModel, entity: str | None = None) -> Response:
-        incoming: Incoming = request.scope["dume.request"]
         given = dict(arguments)
-        names = (entity, incoming.named_entity(), given["entity_id"])
-        asked = next((name for name in names if name is not None), None)
-        resolved = incoming.grant.entity(asked, runtime.settings.default_entity_id)
-        key = incoming.headers.get("idempotency-key") if incoming.method == "POST" else None
-        once = key and f"{operation.name} {resolved.uuid} {key}"
-        call = Call(runtime, incoming.grant, resolved, "rest", once or None)
+        call = call_of(runtime, request, operation.name, given["entity_id"], entity)
         return Response(_answer(operation, call, given), media_type="application/json")
 
     endpoint.__signature__ = _signature(operation)  # type: ignore[attr-defined]

@@ -4,11 +4,11 @@ from fastapi import FastAPI, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from dume.access.incoming import Incoming
 from dume.core.errors import InvalidError
 from dume.ops.ingest import Ingested, ingest_aside
 from dume.ops.operation import Call
 from dume.runtime import Runtime
+from dume.surfaces.http.calls import call_of
 
 UPLOAD_PATH = "/dume/ingest/upload"
 UPLOAD_SUMMARY = "Make uploaded files searchable. A file replaces the last upload of its name."
@@ -23,14 +23,8 @@ def add_upload(app: FastAPI, runtime: Runtime) -> None:
         UPLOAD_PATH, operation_id="ingest_upload", description=UPLOAD_SUMMARY, openapi_extra=_BODY
     )
     async def ingest_upload(request: Request) -> Ingested:
-        incoming: Incoming = request.scope["dume.request"]
         uploads, in_form = await _read_form(request)
-        names = (incoming.named_entity(), in_form)
-        asked = next((name for name in names if name is not None), None)
-        entity = incoming.grant.entity(asked, runtime.settings.default_entity_id)
-        key = incoming.headers.get("idempotency-key")
-        once = f"ingest_upload {entity.uuid} {key}" if key else None
-        call = Call(runtime, incoming.grant, entity, "rest", once)
+        call = call_of(runtime, request, "ingest_upload", in_form, None)
         return await run_in_threadpool(_ingest, call, uploads)
 
 

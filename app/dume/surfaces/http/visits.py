@@ -13,6 +13,7 @@ from dume.access.keys import KEY_PREFIX, key_id
 from dume.gateway.downstream import Downstream
 from dume.gateway.routes import find_route
 from dume.runtime import Runtime
+from dume.surfaces.http.probes import PROBES
 from dume.telemetry.records import HUNG_UP
 
 log = logging.getLogger("dume.access")
@@ -20,7 +21,6 @@ log = logging.getLogger("dume.access")
 # Turns count themselves, so they are spared the watching unless there is an access log.
 CHAT_PATHS = ("/v1/chat/completions", "/v1/responses", "/v1/messages")
 
-_PROBES = ("/health", "/ready", "/metrics")
 _ENTITY_PREFIX = re.compile(rb"^/e/[^/]*")
 _ID = re.compile(r"(?<=^/models/).+|(?<=^/responses/)(?!compact$|input_tokens$)[^/]+")
 _HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
@@ -57,7 +57,7 @@ class Visit:
     def _door_and_route(self, method: str) -> tuple[str, str | None]:
         """The route is never the path as sent, which may name an entity."""
         path = unquote(_ENTITY_PREFIX.sub(b"", self._scope["raw_path"]))
-        if path in _PROBES:
+        if path in PROBES:
             return "probe", path
         if proxied := find_route(method, path):
             door = "chat" if proxied.converses else "passthrough"

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from dume.core.errors import InvalidError, excerpt
+from dume.core.errors import InvalidError
+from dume.ops.near_misses import check_fields
 from dume.surfaces.mcp.schemas import Schema, types_of
 
 _TYPES_OF = {
@@ -18,10 +19,10 @@ _TYPES_OF = {
 def fit_arguments(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """What cannot be fitted is left as it is, for validation to name."""
     properties = schema["properties"]
-    if unknown := [name for name in given if name not in properties]:
-        raise InvalidError(
-            f"There is no argument {excerpt(unknown[0])}. This tool takes {', '.join(properties)}."
-        )
+    try:
+        check_fields(given, dict.fromkeys(properties))
+    except ValueError as error:
+        raise InvalidError(f"{error}.") from None
     if isinstance(given.get("entity_id"), list | dict | bool):
         # As text it would name a new, empty entity.
         raise InvalidError("`entity_id`: should be one name.", code="invalid_entity")
@@ -29,7 +30,7 @@ def fit_arguments(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return {
         name: _fit(value, properties[name])
         for name, value in given.items()
-        if name in required or value not in (None, "")
+        if name in required or (name in properties and value not in (None, ""))
     }
 
 

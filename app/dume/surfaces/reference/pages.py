@@ -10,13 +10,28 @@ from dume.ops.ingest import Ingested
 from dume.ops.operation import Operation
 from dume.ops.table import OPERATIONS
 from dume.surfaces.cli.main import create_app
+from dume.surfaces.http.probes import PROBES
 from dume.surfaces.http.upload import UPLOAD_PATH, UPLOAD_SUMMARY
 from dume.surfaces.parameters import Parameter, parameters_of
+from dume.surfaces.reference.errors import ERRORS, ON_THE_COMMAND_LINE
+from dume.surfaces.reference.headers import HEADERS
 
 _NOTATION = "`x=1` is a default and `x?` is optional."
 _REST = f"""Each route also takes `entity_id`. A GET takes its parameters in the query, the others \
 in a JSON body.
-{_NOTATION} A running server has the full schemas at `/docs`."""
+{_NOTATION} A running server has the full schemas at `/docs`.
+
+- A list that takes `cursor` comes in pages. Send a reply's `next_cursor` back, unchanged, for the
+  next page; it is null on the last.
+- An unknown field is ignored, unless it is a near miss of a known one, or a safeguard that the
+  route lacks (`dry_run`, `if_revision`, `if_version`). Then the request is refused.
+- A register's `key` is its name or its opcode. Two routes call it `opcode`, and replies
+  `opcode_name`.
+- See also the [error codes](errors.md) and the [headers](headers.md)."""
+_ERRORS = """Every door reports a failure as `error`, with a `message` for people and a `code` for \
+programs.
+The status is the usual one over HTTP. An upstream's own errors pass through unchanged."""
+_HEADERS = """Letter case makes no difference. Dume keeps `X-Dume-*` from the upstream."""
 _MCP = f"""Each tool also takes `entity_id`. {_NOTATION} The lists are `minimal`, `default` and
 `full`, each holding the one before; the setting `mcp_tools` chooses among them."""
 _CLI = """Commands on memory work on the home directly, with no server. Each also takes `--json`, \
@@ -28,12 +43,14 @@ _CLI = """Commands on memory work on the home directly, with no server. Each als
 - Text and JSON may be `@FILE`, or `-` for standard input; `@@` starts text that begins with `@`.
   A register's value may be `-`, and is otherwise taken as typed.
 - Tables are tab-separated in a pipe. Control characters are shown as escapes; `--json` is exact.
-- An error goes to stderr with its code. The exit status is 1, or 2 for a misspelt command line."""
+- An error goes to stderr with its [code](errors.md).
+  The exit status is 1, or 2 for a misspelt command line."""
 _SHARED_OPTIONS = {"--json", "--entity", "--tenant", "--config"}
 
 
 def pages() -> dict[str, str]:
     commands = _commands("dume", get_command(create_app()))
+    headers = ((f"`{name}`", way, meaning) for name, way, meaning in HEADERS)
     tool_columns = ("tool", "arguments", "list", "effect", "what it does")
     return {
         "rest.md": _page(
@@ -41,16 +58,34 @@ def pages() -> dict[str, str]:
         ),
         "mcp.md": _page("MCP tools", _MCP, tool_columns, _tools()),
         "cli.md": _page("Commands", _CLI, ("command", "options", "what it does"), commands),
+        "errors.md": _page("Error codes", _ERRORS, ("code", "status", "meaning"), _errors()),
+        "headers.md": _page("Headers", _HEADERS, ("header", "in", "meaning"), headers),
     }
 
 
 def _rest() -> Iterator[tuple[str, ...]]:
     for each in OPERATIONS:
         if each.route:
-            reply = _listed(each.output.model_fields)
+            reply = _listed(
+                name for name, field in each.output.model_fields.items() if not field.exclude
+            )
             yield f"`{each.route}`", _signature(each, {}), reply, each.description
     form = "`files`, as multipart/form-data"
     yield f"`POST {UPLOAD_PATH}`", form, _listed(Ingested.model_fields), UPLOAD_SUMMARY
+    yield "`GET /api/events`", "`after?`", "server-sent events", "Follow changes past a revision."
+    yield "`GET /api/ws/inspector`", "`after?`", "a WebSocket", "The same events."
+    for path, probe in PROBES.items():
+        yield (
+            f"`GET {path}`",
+            "",
+            "text" if path == "/metrics" else "`status`",
+            probe["description"],
+        )
+
+
+def _errors() -> Iterator[tuple[str, ...]]:
+    for status, codes in (*ERRORS.items(), ("", ON_THE_COMMAND_LINE)):
+        yield from ((f"`{code}`", str(status), meaning) for code, meaning in codes.items())
 
 
 def _tools() -> Iterator[tuple[str, ...]]:

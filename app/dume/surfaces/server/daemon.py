@@ -65,6 +65,12 @@ class Seat:
         signal.raise_signal(signal.SIGTERM)
 
 
+def local_url(host: str, port: int) -> str:
+    """Where this machine reaches a server that is bound to `host`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def find_server(home: Path) -> Running | None:
     if not (home / "server.lock").exists():
         return None

@@ -19,7 +19,7 @@ from dume.store.contract import SYSTEM_TENANT
 from dume.surfaces.http.app import App
 from dume.surfaces.http.guard import needs_keys
 from dume.surfaces.server import stopping
-from dume.surfaces.server.daemon import Seat, find_server
+from dume.surfaces.server.daemon import Seat, find_server, local_url
 from dume.telemetry.logs import configure_logs
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def _serve(settings: Settings, seat: Seat | None) -> None:
     upstreams = Upstreams(settings)
     _check_access(settings)
     listener = _listen(settings)
-    url = _url(settings, listener.getsockname()[1])
+    url = local_url(settings.host, listener.getsockname()[1])
     seat = seat or Seat(settings.home)
     seat.attend(url, settings.shutdown_seconds)
     _announce(settings, url)
@@ -77,7 +77,8 @@ def _listen(settings: Settings) -> socket.socket:
         return socket.create_server((settings.host, settings.port), family=family, backlog=_BACKLOG)
     except OSError as error:
         advice = "Choose another with --port or --host."
-        if (running := find_server(settings.home)) and running.url == _url(settings, settings.port):
+        running = find_server(settings.home)
+        if running and running.url == local_url(settings.host, settings.port):
             advice = "Dume serves there already; `dume stop` stops it."
         raise SettingsError(
             f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. {advice}"
@@ -109,11 +110,6 @@ def _uvicorn_config(settings: Settings) -> uvicorn.Config:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
-
-
-def _url(settings: Settings, port: int) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _announce(settings: Settings, url: str) -> None:
