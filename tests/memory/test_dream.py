@@ -13,9 +13,10 @@ from dume.core.names import Entity
 from dume.memory.dream import Dream
 from dume.memory.dream_clusters import similar_groups
 from dume.memory.dream_job import DreamJob
-from dume.memory.dream_plan import DAY, plan_dream
+from dume.memory.dream_plan import plan_dream
 from dume.memory.forgetting import erase_memory
 from dume.memory.model import Memory
+from dume.memory.ranking.dates import DAY
 from dume.memory.screening import screen
 from dume.store.contract import tenant_named
 from tests.support import chat

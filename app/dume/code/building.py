@@ -22,6 +22,7 @@ from dume.code.project import StoredProject
 from dume.code.tables import Resolved
 from dume.core.extras import how_to_add
 from dume.documents.files import File
+from dume.store.sqlite_file import transaction
 
 T = TypeVar("T")
 
@@ -80,7 +81,7 @@ def _only_a_module(file: File, text: str) -> Parsed:
 
 
 def _store(done: list[_Read], db: sqlite3.Connection) -> None:
-    with _transaction(db, "IMMEDIATE"):
+    with transaction(db, "IMMEDIATE"):
         for cell, link, found, obstacle in done:
             taken = db.execute("DELETE FROM code_queue WHERE cell = ? AND link = ?", (cell, link))
             if not taken.rowcount:
@@ -99,16 +100,16 @@ class _Resolver:
     def resolve_some(self, db: sqlite3.Connection) -> bool:
         """Says whether there may be more to do. Only the storing holds the write lock."""
         if tables.has_changes(db):
-            with _transaction(db, "IMMEDIATE"):
+            with transaction(db, "IMMEDIATE"):
                 tables.mark_stale(db)
-        with _transaction(db, "DEFERRED"), _without_gc():
+        with transaction(db, "DEFERRED"), _without_gc():
             if tables.has_queue(db) or tables.has_changes(db):
                 return True
             version = tables.version(db)
             stale = db.execute(f"SELECT root, path FROM code_stale LIMIT {_SLICE_FILES}")
             done = _for_a_slice(partial(self._resolve, db, version), stale.fetchall())
         if done:
-            with _transaction(db, "IMMEDIATE"):
+            with transaction(db, "IMMEDIATE"):
                 for resolved in done if tables.version(db) == version else ():
                     tables.put_edges(db, resolved)
         return bool(done)
@@ -163,13 +164,6 @@ def _for_a_slice(work: Callable[..., T], rows: list[tuple[object, ...]]) -> list
         if time.monotonic() > until:
             break
     return done
-
-
-@contextmanager
-def _transaction(db: sqlite3.Connection, mode: str) -> Iterator[None]:
-    with db:
-        db.execute(f"BEGIN {mode}")
-        yield
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dume.core.errors import ForbiddenError, NotFoundError, excerpt
 from dume.documents.files import Stamp
 from dume.intake import exclusions
-from dume.intake.ignores import IGNORE_FILES, Rules, judge
+from dume.intake.ignores import IGNORE_FILES, Ignores, verdict_on
 
 _JUNCTION = 0xA0000003  # Windows' kind of link to a folder
 # A file may have become a link or a pipe since it was listed.
@@ -73,30 +73,34 @@ class Crawl:
         if not self.target.is_dir():
             yield _as_file(self.target.name, self.target.name, self.target.stat())
             return
-        asked = [Rules.of("", "the ignore patterns", self.ignore_patterns)]
-        waiting: list[tuple[str, list[Rules]]] = [("", [])]
+        asked = [Ignores.of("", "the ignore patterns", self.ignore_patterns)]
+        waiting: list[tuple[str, list[Ignores]]] = [("", [])]
         while waiting:
             base, above = waiting.pop()
             try:
-                entries, rules = self._open(base, above)
+                entries, ignores = self._open(base, above)
             except OSError as error:
                 yield unreadable(base.removesuffix("/") or ".", error)
                 continue
-            outcomes = [self._visit(base, entry, [*rules, *asked]) for entry in entries]
+            outcomes = [self._visit(base, entry, [*ignores, *asked]) for entry in entries]
             yield from (each for each in outcomes if not isinstance(each, str))
-            waiting += [(each, rules) for each in reversed(outcomes) if isinstance(each, str)]
+            waiting += [(each, ignores) for each in reversed(outcomes) if isinstance(each, str)]
 
-    def _open(self, base: str, above: list[Rules]) -> tuple[list[os.DirEntry[str]], list[Rules]]:
+    def _open(
+        self, base: str, above: list[Ignores]
+    ) -> tuple[list[os.DirEntry[str]], list[Ignores]]:
         with os.scandir(self.target / base) as listing:
             entries = {entry.name: entry for entry in listing}
-        rules = list(above)
+        ignores = list(above)
         for name in IGNORE_FILES:
             if name in entries and entries[name].is_file(follow_symlinks=False):
                 text = read_file(entries[name].path).decode("utf-8-sig", "replace")
-                rules.append(Rules.of(base, base + name, text.splitlines()))
-        return [entries[name] for name in sorted(entries)], rules
+                ignores.append(Ignores.of(base, base + name, text.splitlines()))
+        return [entries[name] for name in sorted(entries)], ignores
 
-    def _visit(self, base: str, entry: os.DirEntry[str], rules: list[Rules]) -> Found | Skip | str:
+    def _visit(
+        self, base: str, entry: os.DirEntry[str], ignores: list[Ignores]
+    ) -> Found | Skip | str:
         """A string is a folder to go into."""
         path = base + entry.name
         if not path.isascii() and (shown := _printable(path)) != path:
@@ -108,7 +112,7 @@ class Crawl:
         except OSError as error:
             return unreadable(path, error)
         is_folder = stat.S_ISDIR(status.st_mode)
-        verdict = judge(rules, f"{path}/" if is_folder else path)
+        verdict = verdict_on(ignores, f"{path}/" if is_folder else path)
         if verdict and verdict.ignored:
             return Skip(path, f"ignored by {verdict.source}")
         if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:

@@ -10,13 +10,13 @@ from pathspec.pattern import RegexPattern
 IGNORE_FILES = (".gitignore", ".dumeignore")  # the later outranks the earlier
 
 
-class Rules(NamedTuple):
+class Ignores(NamedTuple):
     base: str  # the folder that they stand in, from the root, with its slash
     source: str
     patterns: list[RegexPattern]
 
     @classmethod
-    def of(cls, base: str, source: str, lines: Iterable[str]) -> "Rules":
+    def of(cls, base: str, source: str, lines: Iterable[str]) -> "Ignores":
         patterns: list[RegexPattern] = []
         for line in lines:
             with suppress(ValueError):  # git passes over a malformed line too
@@ -29,13 +29,13 @@ class Verdict(NamedTuple):
     source: str
 
 
-def judge(stack: Sequence[Rules], path: str) -> Verdict | None:
+def verdict_on(stack: Sequence[Ignores], path: str) -> Verdict | None:
     """A folder's path ends with a slash. The folders above it are known not to be ignored."""
-    for rules in reversed(stack):
-        relative = path[len(rules.base) :]
-        for pattern in rules.patterns:
+    for ignores in reversed(stack):
+        relative = path[len(ignores.base) :]
+        for pattern in ignores.patterns:
             if (found := pattern.match_file(relative)) and _names_it(found.match.end(), relative):
-                return Verdict(bool(pattern.include), rules.source)
+                return Verdict(bool(pattern.include), ignores.source)
     return None
 
 

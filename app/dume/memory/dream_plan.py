@@ -11,11 +11,11 @@ from dume.core.names import Entity, name_hash
 from dume.memory.dream_clusters import similar_groups, skill_action
 from dume.memory.forgetting import kept_sources
 from dume.memory.model import Memory
+from dume.memory.ranking.dates import DAY
 from dume.memory.reading import list_memories, memory_key, read_memory
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
-DAY = 86_400
 WINDOW = 30 * DAY
 RECURRING = 3
 FADED = 0.001

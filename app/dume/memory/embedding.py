@@ -23,6 +23,7 @@ from dume.search import vectors
 from dume.search.index import Index
 from dume.store.contract import Snapshot, Store, Tenant
 from dume.store.spaces import Space
+from dume.store.sqlite_file import transaction
 
 log = logging.getLogger(__name__)
 
@@ -147,8 +148,7 @@ class Embedding:
         return _Batch(file_mark(db), after, [row for row, _, _ in cells], texts)
 
     def _save(self, batch: _Batch, matrix: Matrix, db: sqlite3.Connection) -> None:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with transaction(db, "IMMEDIATE"):
             vectors.drop_if_resized(db, self.model, matrix.shape[1])
             follows_on = vectors.embedded_through(db, self.model) >= batch.after
             if follows_on and file_mark(db) == batch.mark:

@@ -18,6 +18,7 @@ from dume.search.index import Index
 from dume.search.vectors import drop_if_resized
 from dume.settings import Settings
 from dume.store.contract import Store, Tenant
+from dume.store.sqlite_file import transaction
 
 _EVERYTHING = Filters()
 _RIVAL_CANDIDATES = 30
@@ -114,8 +115,7 @@ class Recall:
         """Embeds a few texts at once and leaves more to the background. Returns how many wait."""
 
         def count(db: sqlite3.Connection) -> int:
-            with db:
-                db.execute("BEGIN")
+            with transaction(db, "DEFERRED"):
                 drop_if_resized(db, embedding.model, size)
             return embedding.pending(db)
 

@@ -12,6 +12,7 @@ from operator import attrgetter
 from dume.search.projection import Projection
 from dume.store.contract import KEPT_REVISIONS, Cell, Change, Store, Tenant
 from dume.store.spaces import Space
+from dume.store.sqlite_file import transaction
 
 SCHEMA = """
 CREATE TABLE cells(
@@ -49,8 +50,7 @@ class Follower:
         if head - KEPT_REVISIONS <= since <= head and self._is_quiet(since):
             self._checked = seen, head
             return
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with transaction(db, "IMMEDIATE"):
             # Read only under the lock, or an older view could overwrite another process's newer.
             seen, head = _progress(db), self._store.head()
             if not max(1, head - KEPT_REVISIONS) <= seen <= head or not self._follow_feed(db, seen):

@@ -14,7 +14,7 @@ from dume.search import follower
 from dume.search.follower import Follower
 from dume.search.projection import Projection
 from dume.store.contract import Store, Tenant
-from dume.store.sqlite_file import SqliteFile
+from dume.store.sqlite_file import SqliteFile, transaction
 
 T = TypeVar("T")
 
@@ -51,8 +51,7 @@ class Index:
         """As `use`, on one state of the file, which is then locked once for all statements."""
 
         def in_transaction(db: sqlite3.Connection) -> T:
-            with db:
-                db.execute("BEGIN")
+            with transaction(db, "DEFERRED"):
                 return work(db)
 
         return self.use(tenant, entity, in_transaction)

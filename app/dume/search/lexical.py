@@ -18,13 +18,13 @@ class Match(NamedTuple):
 
 def matches(db: sqlite3.Connection, query: str, spaces: Collection[Space]) -> Iterator[Match]:
     """Best first, and as many as are taken: callers check each against the store."""
-    for row, score in ranked_rows(db, query):
+    for row, score in _ranked_rows(db, query):
         for space, key in db.execute("SELECT space, key FROM cells WHERE id = ?", (row,)):
             if space in spaces:
                 yield Match(Space(space), key, score)
 
 
-def ranked_rows(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float]]:
+def _ranked_rows(db: sqlite3.Connection, query: str) -> Iterator[tuple[int, float]]:
     if not (terms := query_terms(query)):
         return
     statement = (

@@ -6,10 +6,10 @@ One that is missing, damaged or of another schema is made afresh.
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from dume.core.errors import StoreError
 
@@ -76,8 +76,7 @@ class SqliteFile:
         return db
 
     def _create(self, db: sqlite3.Connection) -> None:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with transaction(db, "IMMEDIATE"):
             if _version_of(db) != self._version:  # in a file of another version this fails
                 for statement in self._schema.split(";"):
                     db.execute(statement)
@@ -93,6 +92,14 @@ class SqliteFile:
         with suppress(FileNotFoundError):
             return self._path.stat().st_ino
         return None
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, mode: Literal["DEFERRED", "IMMEDIATE"]) -> Iterator[None]:
+    """`IMMEDIATE` takes the write lock first."""
+    with db:
+        db.execute(f"BEGIN {mode}")
+        yield
 
 
 def _version_of(db: sqlite3.Connection) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
 
+from dume.store.sqlite_file import transaction
 from dume.telemetry.counters import add_counts, report_streams
 from dume.telemetry.ledger import open_ledger
 from dume.telemetry.records import TurnRecord
@@ -84,8 +85,7 @@ class Recorder:
         self, db: Connection, records: list[TurnRecord], others: list[tuple[str, int]]
     ) -> None:
         now = time.time()
-        with db:
-            db.execute("BEGIN IMMEDIATE")
+        with transaction(db, "IMMEDIATE"):
             add_turns(db, [record for record in records if record.scope])
             add_counts(db, records, others)
             report_streams(db, self._worker, self._reported_streams, now)

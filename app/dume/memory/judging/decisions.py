@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct, msgpack, to_builtins
+from msgspec.structs import asdict
 
 from dume.core.names import Entity
 from dume.core.redaction import redact
@@ -23,20 +24,6 @@ _LOG, _ABOUT = b"\0", b"\1"
 _PLACE_BYTES = 10
 
 
-class Decision(Struct, frozen=True):
-    task: Task
-    model: str
-    memories: tuple[str, ...]
-    instructions: str
-    input: str
-    output: str  # empty if it failed
-    outcome: Outcome
-    at: float
-
-
-_decode = msgpack.Decoder(Decision).decode
-
-
 class Asked(Struct, frozen=True):
     """One exchange, redacted. It is made before the write, to keep the writer's thread free."""
 
@@ -45,7 +32,7 @@ class Asked(Struct, frozen=True):
     memories: tuple[str, ...]
     instructions: str
     input: str
-    output: str
+    output: str  # empty if it failed
 
     @classmethod
     def of(
@@ -55,19 +42,20 @@ class Asked(Struct, frozen=True):
         return cls(task, model, tuple(ids), prompt.system, as_json(_redacted(prompt.data)), output)
 
 
+class Decision(Asked, frozen=True):
+    """An exchange, and what came of it."""
+
+    outcome: Outcome
+    at: float
+
+
+_decode = msgpack.Decoder(Decision).decode
+
+
 def record(draft: Draft, entity: Entity, asked: Asked, *, accepted: bool) -> None:
     """The caller has checked, in this write, that the memories are still there."""
     outcome: Outcome = "accepted" if accepted else "overruled" if asked.output else "failed"
-    decision = Decision(
-        asked.task,
-        asked.model,
-        asked.memories,
-        asked.instructions,
-        asked.input,
-        asked.output,
-        outcome,
-        draft.now,
-    )
+    decision = Decision(**asdict(asked), outcome=outcome, at=draft.now)
     revision = draft.revision.to_bytes(8)
     position = sum(1 for _ in draft.scan(Space.DECISION, entity.id + _LOG + revision))
     place = revision + position.to_bytes(2)
