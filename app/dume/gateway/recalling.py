@@ -87,13 +87,14 @@ class Recalling:
             return []
         telling = terms if self.fill else telling_terms(terms)
         names, searches = seeds.identifiers(query), bool(telling) or query.endswith("?")
+        if not (names or searches):
+            return []
 
         def choose(db: sqlite3.Connection) -> list[Excerpt]:
             by_words = self._by_words(db, query, terms, telling) if searches else ()
             return [*self._code(db, names), *by_words]
 
-        index = self.runtime.index
-        chosen = (names or searches) and index.read(self.tenant, self.entity.id, choose)
+        chosen = self.runtime.index.read(self.tenant, self.entity.id, choose)
         return list(self._unseen(chosen)) if chosen else []
 
     def _code(self, db: sqlite3.Connection, names: list[str]) -> list[Excerpt]:
@@ -164,7 +165,7 @@ def _bears(overlap: Overlap, text: str) -> bool:
         return False
     if overlap.share >= _LEAST_SHARE or overlap.rare_words >= _AMPLE_WORDS:
         return True
-    own_words = set(text.lower().replace("_", " ").split()) - STOP_WORDS
+    own_words = set(text[:_EXCERPT_CHARACTERS].lower().replace("_", " ").split()) - STOP_WORDS
     return math.ceil(overlap.rare_words) >= _LEAST_SHARE * len(own_words)
 
 

@@ -16,7 +16,7 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = tuple(
-    re.compile(rf"\b{each}(?!\d)", re.IGNORECASE | re.ASCII)
+    re.compile(rf"\b{each}(?!\d)", re.ASCII)
     for each in (  # the fullest first, since each takes its text from the rest
         rf"{_YEAR}[-/](?P<month>\d\d?)(?:[-/]{_DAY})?",
         rf"{_DAY} ?(?:of )?{_MONTH}(?:,? ?{_YEAR})?",
@@ -45,24 +45,23 @@ class Period(NamedTuple):
 
 def periods(query: str, now: float, years: range) -> list[Period]:
     """A date with no year is taken in each of `years`."""
-    text = " ".join(query.split())
+    text = " ".join(query.lower().split())
     found = [
         Period(now - start * DAY, now - end * DAY)
         for words, (start, end) in _RELATIVE.items()
-        if words in text.lower()
+        if words in text
     ]
     for spelling in _SPELLINGS:
-        for match in list(spelling.finditer(text))[:_MOST_PERIODS]:
+        spelt = list(spelling.finditer(text))
+        for match in spelt[:_MOST_PERIODS]:
             found += _spelled(match.groupdict(), years)
-        text = spelling.sub(" ", text)
+        text = spelling.sub(" ", text) if spelt else text
     return found
 
 
 def _spelled(parts: dict[str, str | None], years: range) -> Iterator[Period]:
     year, month, day = parts.get("year"), parts.get("month"), parts.get("day")
-    number = month and (
-        int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) // 4 + 1
-    )
+    number = month and (int(month) if month.isdigit() else _MONTHS.index(month[:3]) // 4 + 1)
     for each in [int(year)] if year else years:
         with suppress(ValueError, OverflowError):  # 31 February
             start = datetime(each, int(number or 1), int(day or 1), tzinfo=UTC)
