@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from dume.intake.readers import UnreadableError, read_document, reader_kind
 from tests.intake.readers.samples import PEM, ROWS, TEXTS, pdf, read, report, saved, workbook
@@ -14,6 +15,7 @@ FILES = {name: text.encode() for name, text in TEXTS.items()} | {
     "a.docx": saved(report()),
     "a.xlsx": saved(workbook(Stock=ROWS)),
 }
+ASSUMED = "not UTF-8, so read as Windows-1252; if it is in another code page, save it as UTF-8"
 SYNTAX = [
     *"\n\n \t,;|\"'\\[]{}<>:=#-&*!é\ufeff\u2028",
     *("password", "key", ": ", "  ", "- ", '"""', "\\u00", "\\ud83d", "<<", "&a ", "*a", "port"),
@@ -27,7 +29,9 @@ SYNTAX = [
 def test_encodings_and_line_ends_change_nothing(name, encoding, line_end):
     mark = "\ufeff" if encoding.startswith("utf-16") else ""
     data = (mark + TEXTS[name].replace("\n", line_end)).encode(encoding)
-    assert read_document(name, data) == read(name, TEXTS[name])
+    document, clean = read_document(name, data), read(name, TEXTS[name])
+    assumed = (ASSUMED,) if encoding == "cp1252" and not data.isascii() else ()
+    assert document == replace(clean, notes=(*assumed, *clean.notes))
 
 
 @pytest.mark.parametrize("text", ["é", "╔═╦═╗ ░▒▓ ±§¶", "# coding: latin-1\n東京", "\x1b[1mÃ©"])
@@ -37,15 +41,17 @@ def test_valid_utf8_is_never_taken_for_another_encoding(text):
 
 @pytest.mark.parametrize("name", TEXTS)
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("こんにちは", "shift_jis"), ("数据库", "gbk"), ("Москва", "cp1251")]
+    ("text", "encoding"),
+    [("こんにちは", "shift_jis"), ("中", "gbk"), ("数据库", "gbk"), ("Москва", "cp1251")],
 )
 def test_another_code_page_is_not_misread_in_silence(name, text, encoding):
     assert "save it as UTF-8" in read_document(name, text.encode(encoding)).notes[0]
 
 
 @pytest.mark.parametrize("text", ["Café", "Größe: 5 m²", "Hyvää päivää", "“Ações…” ±5°C ©"])
-def test_short_western_text_is_read_rightly_and_without_a_note(text):
-    assert read_document("a.txt", text.encode("cp1252")) == read("a.txt", text)
+def test_short_western_text_is_read_rightly_with_a_note(text):
+    document = read_document("a.txt", text.encode("cp1252"))
+    assert document == replace(read("a.txt", text), notes=(ASSUMED,))
 
 
 @pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0", b"abc\0def", b"\x81\x8d\xff"])

@@ -1,6 +1,5 @@
 """Bytes to text."""
 
-import re
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
@@ -8,8 +7,7 @@ from charset_normalizer import from_bytes
 from dume.intake.readers.document import UnreadableError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_UNLIKE_WESTERN_TEXT = re.compile(r"[^\x00-\x7f]{4}")
-_DOUBT = "not UTF-8, and probably garbled by being read as Windows-1252; save it as UTF-8"
+_ASSUMED = "not UTF-8, so read as Windows-1252; if it is in another code page, save it as UTF-8"
 
 
 class Decoded(NamedTuple):
@@ -25,8 +23,7 @@ def decode(data: bytes) -> Decoded:
     ).best()
     if match is None or _is_binary(text := str(match)):
         raise UnreadableError("binary, or not in UTF-8, UTF-16 with a BOM or Windows-1252")
-    is_doubtful = match.encoding == "cp1252" and _UNLIKE_WESTERN_TEXT.search(text)
-    return Decoded(unix_lines(text), (_DOUBT,) if is_doubtful else ())
+    return Decoded(unix_lines(text), (_ASSUMED,) if match.encoding == "cp1252" else ())
 
 
 def _is_binary(text: str) -> bool:
