@@ -171,7 +171,9 @@ def test_a_receipt_for_many_rejections_fits_a_clients_header_limit(entity):
 
 def test_unknown_routes_and_methods_get_the_error_shape(gateway):
     error_of(gateway.http.get("/api/none"), 404)
-    error_of(gateway.http.get("/api/mutate"), 405)
+    for path, allowed in (("/api/mutate", "POST"), ("/api/schema", "GET, POST"), ("/ready", "GET")):
+        response = gateway.http.put(path)
+        assert error_of(response, 405) and response.headers["allow"] == allowed
 
 
 def test_logs_hold_no_prompts_or_keys(entity, gateway, upstream):

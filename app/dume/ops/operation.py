@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
@@ -37,6 +37,21 @@ class Input(Model):
             fields = cls.__pydantic_fields__.items()
             check_fields(given, {each.alias or name: each.default for name, each in fields})
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_booleans_as_numbers(cls, given: object) -> object:
+        """Validation would read true as 1, and so undo revision 1."""
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if type(value) is bool and (known := cls.__pydantic_fields__.get(name)):
+                types = _types_in(known.annotation)
+                if bool not in types and (int in types or float in types):
+                    raise ValueError(f"`{name}`: should be a number, not true or false")
+        return given
+
+
+def _types_in(annotation: object) -> list[object]:
+    return [each for inner in get_args(annotation) for each in _types_in(inner)] or [annotation]
 
 
 class AlreadyAppliedError(ConflictError):

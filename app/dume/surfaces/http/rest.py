@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from dume.core.errors import DumeError, InvalidError
 from dume.core.names import name_hash
@@ -20,7 +21,7 @@ from dume.ops.table import OPERATIONS
 from dume.runtime import Runtime
 from dume.surfaces.http.api_page import api_page
 from dume.surfaces.http.calls import call_of
-from dume.surfaces.http.probes import with_probes
+from dume.surfaces.http.probes import PROBES, with_probes
 from dume.surfaces.http.upload import add_upload
 from dume.surfaces.inspector.files import add_inspector
 from dume.surfaces.inspector.live import add_live_events
@@ -39,6 +40,7 @@ class Error(BaseModel):
 def create_rest(runtime: Runtime) -> FastAPI:
     app = FastAPI(
         title="Dume",
+        description="Numbers and booleans may also be sent as text, and booleans as 0 or 1.",
         version=version("dume-gateway"),
         docs_url=None,  # FastAPI's own pages load their scripts from elsewhere
         redoc_url=None,
@@ -117,10 +119,23 @@ def _signature(operation: Operation) -> inspect.Signature:
 
 
 async def _error_response(request: Request, failure: Exception) -> JSONResponse:
+    unrouted = isinstance(failure, HTTPException) and failure.status_code in (404, 405)
+    if unrouted and (methods := _other_methods(request)):
+        failure = HTTPException(405, headers={"allow": ", ".join(methods)})
     error = _as_dume_error(request, failure)
     body = dialect_of(request.scope["path"], dict(request.headers)).error_body(error)
     retry = {} if error.retry_after is None else {"retry-after": str(error.retry_after)}
     return JSONResponse(body, error.status, getattr(failure, "headers", None) or retry)
+
+
+def _other_methods(request: Request) -> list[str]:
+    """The framework names those of one route alone, and knows nothing of the probes."""
+    if request.scope["path"] in PROBES:
+        return ["GET"]
+    routes = (
+        each for each in request.app.routes if each.matches(request.scope)[0] is Match.PARTIAL
+    )
+    return sorted({method for route in routes for method in route.methods})
 
 
 def _as_dume_error(request: Request, failure: Exception) -> DumeError:
