@@ -22,6 +22,10 @@ def test_an_unknown_entity_is_named_once_there_are_others(dume, command):
     assert "holds nothing" not in dume(*command, "--entity", "shop").err
 
 
+def test_a_search_that_finds_nothing_says_so(dume):
+    assert "results: none" in dume.ok("search", "walrus")
+
+
 def test_words_without_quotes(dume):
     assert "quotes" in dume.error("search", "two", "words")["message"]
     assert "only options" in dume.error("forget", "db")["message"]

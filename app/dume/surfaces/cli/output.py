@@ -81,7 +81,7 @@ def _is_news(name: str, fields: dict[str, object]) -> bool:
         case "total", total:
             return total != fields.get("count")
         case _, []:
-            return "count" in fields  # a listing says that it is empty
+            return "count" in fields or name == "results"  # a listing says that it is empty
     return name not in _FOR_PROGRAMS and fields[name] not in (None, "", {})
 
 
