@@ -58,7 +58,7 @@ def test_arguments_of_a_neighbouring_type_are_taken(agent, entity):
     for key, value in {"a": {"é": [1]}, "b": "007", "c": True, "d": 1.5}.items():
         agent.call("dume_commit_state", opcode_name=key, value=value, entity_id=entity.name)
     assert entity.state() == {"A": '{"é": [1]}', "B": "007", "C": True, "D": 1.5}
-    assert list(agent.state(entity_id=entity.name, limit="2", cursor=None, trace=1)) == ["A", "B"]
+    assert list(agent.state(entity_id=entity.name, limit="2", cursor=None)) == ["A", "B"]
     assert agent.call("dume_read_state", entity_id="")["entity_id"] == "default"
     assert agent.call("dume_read_state", entity_id=42)["entity_id"] == "42"
 
@@ -104,6 +104,7 @@ REFUSALS = {
         "invalid_request",
         "`entity_id`",
     ),
+    "made up": ("dume_commit_state", SET | {"expires": 60}, "invalid_request", "'expires'"),
     "near miss": ("dume_commit_state", SET | {"if_revison": 7}, "invalid_request", "`if_revision`"),
     "other name": ("dume_unset_state", {"opcode_name": "a"}, "invalid_request", "`key`"),
     "no safeguard": ("dume_forget", {"keys": ["a"], "dry_run": True}, "invalid_request", "dry_run"),

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from dume.core.errors import InvalidError
+from dume.core.errors import InvalidError, excerpt
 from dume.ops.near_misses import check_fields
 from dume.surfaces.mcp.schemas import Schema, types_of
 
@@ -23,6 +23,11 @@ def fit_arguments(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
         check_fields(given, dict.fromkeys(properties))
     except ValueError as error:
         raise InvalidError(f"{error}.") from None
+    if unknown := [name for name in given if name not in properties]:
+        # A model that makes one up would otherwise believe that it took effect.
+        raise InvalidError(
+            f"There is no argument {excerpt(unknown[0])}. This tool takes {', '.join(properties)}."
+        )
     if isinstance(given.get("entity_id"), list | dict | bool):
         # As text it would name a new, empty entity.
         raise InvalidError("`entity_id`: should be one name.", code="invalid_entity")
@@ -30,7 +35,7 @@ def fit_arguments(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return {
         name: _fit(value, properties[name])
         for name, value in given.items()
-        if name in required or (name in properties and value not in (None, ""))
+        if name in required or value not in (None, "")
     }
 
 
