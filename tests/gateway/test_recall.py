@@ -173,3 +173,20 @@ def test_everyday_words_alone_recall_nothing(entity, upstream):
         entity.chat(said)
         lines = recalled(upstream).splitlines()
         assert [line[2:] for line in lines if line.startswith("- ")] == memories, said
+
+
+@pytest.mark.parametrize(
+    ("name", "statement"),
+    [
+        ("limits.py", "MAX_REDIRECTS: int = 20"),
+        ("limits.ts", "export const MAX_REDIRECTS = 20;"),
+        ("limits.h", "#define MAX_REDIRECTS 20"),
+    ],
+)
+def test_a_named_constant_brings_its_value_before_its_uses(name, statement, entity, upstream):
+    use = "if hops == MAX_REDIRECTS or MAX_REDIRECTS == {0}: follow_{0}(MAX_REDIRECTS)\n"
+    other = "".join(f"other_{number} = 'unrelated {number}'\n" for number in range(30))
+    texts = {name: f"{other}{statement}\n"} | {f"use{n}.py": use.format(n) for n in range(20)}
+    entity.post("/dume/ingest/upload", files=[("files", each) for each in texts.items()])
+    entity.chat("What is the value of MAX_REDIRECTS?")
+    assert f"{name}:31: {statement}\n" in upstream.last.prompt

@@ -18,6 +18,7 @@ from dume.code.graph import Graph
 from dume.core import tags
 from dume.core.names import Entity
 from dume.documents.passages import Passage, passage_at
+from dume.gateway.constants import assignments
 from dume.gateway.episodes import ORIGIN
 from dume.gateway.excerpts import Excerpt
 from dume.memory.hits import Filters, Recalled
@@ -92,10 +93,18 @@ class Recalling:
 
         def choose(db: sqlite3.Connection) -> list[Excerpt]:
             by_words = self._by_words(db, query, terms, telling) if searches else ()
-            return [*self._code(db, names), *by_words]
+            return [*self._constants(db, names), *self._code(db, names), *by_words]
 
         chosen = self.runtime.index.read(self.tenant, self.entity.id, choose)
         return list(self._unseen(chosen)) if chosen else []
+
+    def _constants(self, db: sqlite3.Connection, names: list[str]) -> Iterator[Excerpt]:
+        with self.runtime.store.read(self.tenant) as snapshot:
+            for passage, lines, text in assignments(db, snapshot, names):
+                file, line = passage.files[0], passage.chunk.line
+                source = f"{file.path}:{line + lines}" if line else file.path
+                name = f"{passage.key[16:].hex()}:{lines}"
+                yield Excerpt(name, text, _date(file.modified), source, version=1)
 
     def _code(self, db: sqlite3.Connection, names: list[str]) -> list[Excerpt]:
         """The symbols that the human names, if their graph is built already."""
