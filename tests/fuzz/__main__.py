@@ -18,5 +18,5 @@ if target == "api":
     command = [*ONLY_LOOPBACK, sys.executable, "-m", "tests.fuzz.api"]
 status = subprocess.call([*command, seconds, folder])
 finds = sorted(folder.glob("find-*"))
-print(f"Finds: {len(finds)}. This run's files are in {folder}")
+print(*finds, f"This run's files are in {folder}", sep="\n")
 sys.exit(status or bool(finds))

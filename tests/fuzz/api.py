@@ -30,6 +30,7 @@ def main(seconds, folder):
     roots = {"DUME_INGEST_ROOTS": json.dumps([str(root)])}
     with Upstream() as upstream, closing(Gateway(folder, upstream.url, env=roots)) as gateway:
         known = furnish(gateway.start().http, {}, "walrus") | {"directory_path": str(root)}
+        known |= {"ids": [], "pack": "game_dev"}  # forgetting the ids would end their use
         env = {"KNOWN": json.dumps(known), "SCHEMATHESIS_HOOKS": "tests.fuzz.api_hooks"}
         program = Path(sys.executable).with_name("schemathesis")
         command = [program, "run", f"{gateway.url}/openapi.json", f"--max-time={seconds}", *FLAGS]

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 from urllib.parse import urljoin
 
 import httpx
@@ -21,6 +22,14 @@ def before_call(_context, case, _options):
             for name in KNOWN.keys() & given if isinstance(given, dict) else ():
                 if _chance.random() < 0.7:
                     given[name] = KNOWN[name]
+
+
+@schemathesis.hook
+def filter_failure(_context, failure, case, _response):
+    """The document's description allows 0 and 1 for a boolean, which no schema of it says."""
+    named = re.search(r"in body - (\w+): Incorrect type", failure.message)
+    given = case.body.get(named[1]) if named and isinstance(case.body, dict) else None
+    return not (type(given) in (int, float) and given in (0, 1))
 
 
 @schemathesis.check
