@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support")
 
 from bench.postgres import Postgres, find_programs  # noqa: E402
+from tests.support import forks  # noqa: E402
 from tests.support.gateway import Gateway  # noqa: E402
 from tests.support.upstream import Upstream  # noqa: E402
 
@@ -22,6 +24,23 @@ settings.load_profile("seeded")
 os.environ["DUME_EMBEDDER"] = "off"  # a test that wants vectors asks for them
 
 _LONGEST = ("test_packaging.py", "test_shared_home.py", "test_page.py")
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(forks.serving())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The SDKs' imports make many objects and no garbage, so spare the collector all of them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):
@@ -45,7 +64,8 @@ def shared_gateway(shared_upstream, tmp_path_factory):
 def upstream(shared_upstream):
     """The scripted upstream, with nothing scripted or recorded yet."""
     shared_upstream.reset()
-    return shared_upstream
+    yield shared_upstream
+    shared_upstream.reset()  # the next module's fixtures are set up before its first test's
 
 
 @pytest.fixture

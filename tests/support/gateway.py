@@ -3,15 +3,14 @@
 import os
 import signal
 import socket
-import subprocess
-import sys
 import time
 from contextlib import suppress
+from itertools import count
 from urllib.parse import quote
 
 import httpx
 
-from tests.support import chat
+from tests.support import chat, forks
 
 SETTING_PREFIXES = ("DUME_", "UPSTREAM_", "DEFAULT_ENTITY_ID")
 
@@ -39,9 +38,17 @@ def error_of(response, status):
 
 
 class Gateway:
-    """`toml` is written to the home's dume.toml. `logs` holds stdout and stderr of every run."""
+    """`toml` is written to the home's dume.toml. `logs` holds stdout and stderr of every run.
 
-    def __init__(self, folder, upstream_url, *, env=None, flags=(), toml=None, command=("serve",)):
+    It is a fork (see `forks`) unless it has workers or the test, being about start-up, asks for
+    a `cold` one.
+    """
+
+    _made = count()
+
+    def __init__(
+        self, folder, upstream_url, *, env=None, flags=(), toml=None, command=("serve",), cold=False
+    ):
         self.folder, self.home, self.port = folder, folder / "home", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = [*command, "--port", str(self.port), "--upstream", upstream_url, *flags]
@@ -50,21 +57,22 @@ class Gateway:
         self.env = inherited | own | (env or {})
         # No certificates to load, which would cost more than most tests.
         self.http = httpx.Client(base_url=self.url, timeout=20, trust_env=False, verify=False)
-        self.process = None
+        self.process, self._turns = None, count(next(self._made))
+        self._cold = cold or "--workers" in flags
         if toml is not None:
             self.home.mkdir(mode=0o700)
             (self.home / "dume.toml").write_text(toml, encoding="utf-8")
 
     def launch(self):
         with (self.folder / "gateway.log").open("ab") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "dume", *self.arguments],
+            self.process = forks.start(
+                self.arguments,
                 env=self.env,
                 cwd=self.folder,
-                stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                turn=next(self._turns),
+                cold=self._cold,
             )
         return self
 

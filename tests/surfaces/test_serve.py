@@ -40,7 +40,7 @@ def test_without_an_upstream_it_serves_and_names_the_fix(new_gateway):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
-        gateway = new_gateway(f"http://{address}/v1", command=()).start()
+        gateway = new_gateway(f"http://{address}/v1", command=(), cold=True).start()
         wait_until(lambda: re.search("--upstream|UPSTREAM_BASE_URL", gateway.logs))
         entity = gateway.entity("red")
         for response in [entity.chat("!set db=postgres"), gateway.http.get("/v1/models")]:
