@@ -1,0 +1,16 @@
+"""Records the public surface, or the sample data of the present formats."""
+
+import argparse
+
+from tests.compatibility import making, record, samples, surface
+
+parser = argparse.ArgumentParser(prog="scripts/promises", description=__doc__)
+parser.add_argument("what", choices=("surface", "data"))
+parser.add_argument(
+    "--unreleased", action="store_true", help="replace a record that no release has shipped"
+)
+asked = parser.parse_args()
+if asked.what == "surface":
+    record.save(record.FILE, surface.describe(), unreleased=asked.unreleased)
+else:
+    making.save(samples.CURRENT, unreleased=asked.unreleased)
