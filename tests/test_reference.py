@@ -61,3 +61,9 @@ def test_it_has_each_of_dumes_headers_once():
     used = {name for source in SOURCES for name in re.findall(r'"(x-dume-[a-z-]+)"', source)}
     listed = [name.lower() for name, *_ in HEADERS if name.startswith("X-Dume-")]
     assert sorted(listed) == sorted(used)
+
+
+def test_the_server_warns_of_nothing_in_its_own_models(gateway, entity):
+    assert gateway.http.get("/openapi.json").status_code == 200
+    entity.set(DB="postgres")
+    assert "Warning:" not in gateway.logs

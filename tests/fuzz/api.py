@@ -12,6 +12,7 @@ from tests.support.furnished import furnish
 from tests.support.gateway import Gateway
 from tests.support.upstream import Upstream
 
+CONFIG = Path(__file__).with_name("schemathesis.toml")
 FLAGS = [
     "--exclude-path=/api/events",  # it never ends
     # A schema cannot say which keys, ids or dates are valid, so a 400 for one is no fault.
@@ -33,7 +34,8 @@ def main(seconds, folder):
         known |= {"ids": [], "pack": "game_dev"}  # forgetting the ids would end their use
         env = {"KNOWN": json.dumps(known), "SCHEMATHESIS_HOOKS": "tests.fuzz.api_hooks"}
         program = Path(sys.executable).with_name("schemathesis")
-        command = [program, "run", f"{gateway.url}/openapi.json", f"--max-time={seconds}", *FLAGS]
+        command = [program, f"--config-file={CONFIG}", "run", f"{gateway.url}/openapi.json"]
+        command += [f"--max-time={seconds}", *FLAGS]
         env |= {"PYTHONPATH": str(Path.cwd())}
         status = subprocess.call(command, env=os.environ | env, cwd=folder)
         gateway.stop()

@@ -177,3 +177,15 @@ def test_on_loopback_only_clearing_opens_it_again(new_gateway):
     dume_keys(gateway, "clear", "--yes")
     assert gateway.http.get("/api/entities").status_code == 200
     error_of(send(gateway, "old", "GET", "/api/entities"), 401)
+
+
+def test_a_request_that_asks_to_be_read_only_writes_at_no_door(entity):
+    entity.set(DB="postgres")
+    asked = {"X-Dume-Memory": "read-only", "Accept": "application/json, text/event-stream"}
+    refused = entity.post("/api/mutate", json={"opcode": "DB", "value": "x"}, headers=asked)
+    assert "read-only" in error_of(refused, 403)
+    tool = {"name": "dume_commit_state", "arguments": {"opcode_name": "DB", "value": "x"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool}
+    assert "read_only" in entity.post("/mcp", json=call, headers=asked).text
+    assert entity.post("/api/recall", json={"query": "db"}, headers=asked).status_code == 200
+    assert entity.state() == {"DB": "postgres"}

@@ -163,8 +163,9 @@ def test_decisions_are_exported_redacted_and_in_one_shape(tmp_path, upstream):
     printed = cli.ok("decisions", "export")
     cli.ok("decisions", "export", file)
     assert file.read_text() == printed and secret not in printed + upstream.last.prompt
+    assert file.stat().st_mode & 0o777 == 0o600
     failed, accepted = map(json.loads, printed.splitlines())
-    columns = ["id", "entity", "timestamp", "model", "task", "outcome", "memory_ids", "messages"]
+    columns = ["id", "entity_id", "timestamp", "model", "task", "outcome", "memory_ids", "messages"]
     assert list(failed) == list(accepted) == columns
     assert (failed["outcome"], failed["messages"][2]["content"]) == ("failed", "")
     assert (accepted["entity_id"], accepted["memory_ids"]) == ("default", [memory.id])

@@ -66,7 +66,9 @@ class Grant:
 
     def check_writable(self) -> None:
         if self.read_only:
-            raise ForbiddenError("This API key is read-only.", code="read_only")
+            raise ForbiddenError(
+                "This request is read-only, by its API key or its X-Dume-Memory.", code="read_only"
+            )
 
 
 OPEN_GRANT = Grant.whole_tenant(DEFAULT_TENANT_NAME)

@@ -29,6 +29,9 @@ class Incoming:
             return self.path_entity
         return next(iter(parse_qs(self.query).get("entity_id", ())), None)
 
+    def memory_mode(self) -> str | None:
+        return self.choice("x-dume-memory", "off", "read-only", "on")
+
     def choice(self, header: str, *options: str) -> str | None:
         value = self.headers.get(header, "").strip().lower()
         if value and value not in options:

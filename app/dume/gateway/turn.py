@@ -46,7 +46,7 @@ class Turn:
 
 
 def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
-    mode = request.choice("x-dume-memory", "off", "read-only", "on")
+    mode = request.memory_mode()
     prompt = dialect.read(Body(request.body))
     entity = resolve_entity(request, prompt, runtime.settings)
     aside = _is_aside(request)

@@ -135,7 +135,10 @@ class Operation:
             for each in self.parameters
         }
         name = self.name.title().replace("_", "") + "Input"
-        return create_model(name, __base__=Input, **fields, entity_id=(EntityName, None))
+        # Needed now, and FastAPI makes pydantic warn about an input that is built late.
+        built = ConfigDict(defer_build=False)
+        fields["entity_id"] = (EntityName, None)
+        return create_model(name, __base__=Input, __config__=built, **fields)
 
     def __call__(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
         if self.effect != "reads":

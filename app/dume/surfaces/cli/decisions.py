@@ -1,11 +1,8 @@
 """`dume decisions`: the judge's log, as a training set."""
 
 import json
-import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +10,7 @@ import typer
 from dume.core.errors import InvalidError
 from dume.core.names import Entity
 from dume.store.contract import DEFAULT_TENANT_NAME, Snapshot
-from dume.surfaces.cli.opening import opened_call
+from dume.surfaces.cli.opening import opened_call, write_lines
 from dume.surfaces.cli.options import Config, TenantName
 from dume.surfaces.cli.output import say
 
@@ -40,12 +37,12 @@ def export(
 
 
 def _write(file: str, rows: Iterator[dict[str, object]]) -> int:
+    lines = [json.dumps(row).encode() + b"\n" for row in rows]
     try:
-        path = Path(file).expanduser()
-        with nullcontext(sys.stdout) if file == "-" else path.open("w", encoding="utf-8") as out:
-            return sum(bool(out.write(json.dumps(row) + "\n")) for row in rows)
+        write_lines(file, lines)
     except OSError as error:
         raise InvalidError(f"Cannot write the decisions: {error}") from None
+    return len(lines)
 
 
 def _rows(snapshot: Snapshot, only: Entity | None) -> Iterator[dict[str, object]]:

@@ -1,6 +1,7 @@
 """What commands start with: a path or tenant as it was typed, and the home."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,20 @@ def given_tenant(tenant: str) -> str:
     if not tenant.strip() or not tenant.isprintable():
         raise InvalidError("A tenant needs a printable name.")
     return tenant.strip()
+
+
+def write_lines(file: str, lines: Iterable[bytes]) -> None:
+    """To standard output for `-`, else whole and private."""
+    from dume.portable.replacing import replacing
+
+    if file == "-":
+        sys.stdout.buffer.writelines(lines)
+        return
+    target = Path(given_path(file)).expanduser()
+    if target.exists() and not target.is_file():
+        raise InvalidError(f"{file} is not a file. For a pipe, give - as FILE.")
+    with replacing(target.resolve()) as written:
+        written.writelines(lines)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import typer
 
 from dume.core.errors import InvalidError, NotFoundError, TooLargeError, excerpt
 from dume.store.contract import DEFAULT_TENANT_NAME, Draft
-from dume.surfaces.cli.opening import given_path, opened_call
+from dume.surfaces.cli.opening import given_path, opened_call, write_lines
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
 from dume.surfaces.cli.output import say, say_json
 
@@ -91,22 +91,15 @@ def export(
 ) -> None:
     """Write everything that an entity has as JSON lines."""
     from dume.portable.exporting import export_lines
-    from dume.portable.replacing import replacing
     from dume.registers.entities import read_entity
 
     with opened_call(entity, tenant, config) as call, call.read() as snapshot, _file_errors():
         if not read_entity(snapshot, call.entity):
             message = f"The entity {excerpt(call.entity.name)} has nothing to export."
             raise NotFoundError(message, code="unknown_entity")
-        lines, target = export_lines(snapshot, call.entity), Path(given_path(file))
-        if file == _STANDARD_STREAM:
-            sys.stdout.buffer.writelines(lines)
-            return None
-        if target.exists() and not target.is_file():
-            raise InvalidError(f"{file} is not a file. For a pipe, give - as FILE.")
-        with replacing(target.resolve()) as written:
-            written.writelines(lines)
-    return say(f"Exported the entity {call.entity.name} to {file}.", err=True)
+        write_lines(file, export_lines(snapshot, call.entity))
+    if file != _STANDARD_STREAM:
+        say(f"Exported the entity {call.entity.name} to {file}.", err=True)
 
 
 def import_file(

@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 import time
+from dataclasses import replace
 from pkgutil import resolve_name
 
 from starlette.requests import ClientDisconnect
@@ -108,6 +109,8 @@ class App:
             return await self._serve_metrics(client, totals=True)
         if "json" in request.headers.get("content-type", "json"):
             check_depth(request.body)
+        if request.method == "POST" and request.memory_mode() == "read-only":
+            request.grant = replace(request.grant, read_only=True)
         unread: list[Message] = [{"type": "http.request", "body": request.body}]
 
         async def receive() -> Message:

@@ -3,7 +3,7 @@
 HEADERS = (
     ("X-Entity-ID", "request", "The entity's name. It outranks every other way to name one."),
     ("X-Dume-Entity-ID", "request", "The same, if `X-Entity-ID` is absent."),
-    ("X-Dume-Memory", "request", "`off` adds and saves nothing; `read-only` only adds; `on`."),
+    ("X-Dume-Memory", "request", "`off` adds and saves nothing; `read-only` saves nothing; `on`."),
     ("X-Dume-History", "both", "`window` or `full`. A reply has it if the window applied."),
     ("Idempotency-Key", "request", "A POST that repeats one writes nothing again."),
     ("X-Request-ID", "request", "The id to log the request under, in place of a new one."),
