@@ -31,8 +31,10 @@ PRELOADED = (
     "dume.ops.table",
     "dume.store.postgres.store",
     "dume.telemetry.metrics",
-    "aiohttp",
-    "numpy",
+    "dume.memory.dream_job",
+    "dume.memory.judging.job",
+    "dume.memory.recall",
+    "pydantic.v1",  # which FastAPI imports for its first route
     "uvloop",
 )
 READ_AT_START = ("PYTHON", "LANG", "LC_")
