@@ -233,10 +233,11 @@ def test_queued_writes_share_a_commit_and_idle_ones_make_none(path):
             return env.info()["last_txnid"]
 
     LocalStore(path).close()
-    before, queued = commits(), threading.Event()
+    before, busy, queued = commits(), threading.Semaphore(0), threading.Event()
     for _ in range(2):  # the second round changes nothing
         with closing(LocalStore(path)) as store:
-            store.write(lambda _: queued.wait(), by=ACTOR)
+            store.write(lambda _: busy.release() or queued.wait(), by=ACTOR)
+            assert busy.acquire(timeout=10)  # or the first few could join that write's batch
             for n in range(100):
                 put(store, b"%d" % n, b"v")
             queued.set()
