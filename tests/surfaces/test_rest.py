@@ -288,3 +288,18 @@ def test_a_secret_is_redacted_and_the_reply_shows_it(gateway, entity):
 def test_a_bad_body_is_a_400(entity, path, body):
     error_of(entity.post(path, content=body, headers={"content-type": "application/json"}), 400)
     assert entity.history() == []
+
+
+@pytest.mark.parametrize("path", ["/api/schema?", "/api/code/symbol?name=total&"])
+def test_a_blank_entity_in_a_query_names_none(gateway, path):
+    blank = gateway.http.get(f"{path}entity_id=")
+    assert blank.status_code == 200
+    assert blank.json() == gateway.http.get(f"{path}entity_id=default").json()
+
+
+@pytest.mark.parametrize(
+    ("extra", "status"),
+    [({"k": 10, "top_k": 10}, 200), ({"limit": None}, 200), ({"k": 10, "top_k": 3}, 400)],
+)
+def test_a_near_miss_is_ignored_if_that_loses_nothing(gateway, extra, status):
+    assert gateway.http.post("/api/recall", json={"query": "tea", **extra}).status_code == status

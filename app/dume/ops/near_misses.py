@@ -25,7 +25,9 @@ def check_fields(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
         return
     missing = tuple(name for name, usual in defaults.items() if given.get(name, usual) == usual)
     for name in unknown:
-        if meant := _meant(name[:_LONGEST], missing):
+        meant = _meant(name[:_LONGEST], missing)
+        # Ignoring it loses nothing if it is null, or says what the right field says.
+        if meant and given[name] not in (None, given.get(meant)):
             raise ValueError(f"There is no field {excerpt(name)}. The right name is `{meant}`")
         if name in _SAFEGUARDS and given[name] is not None and given[name] is not False:
             raise ValueError(f"There is no `{name}` here, so nothing was done")
