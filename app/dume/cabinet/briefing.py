@@ -14,6 +14,7 @@ from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
 _RULE = "rule "  # no register's key has a space
+_EMPTY_HANDOFF = len(tags.tagged("HANDOFF", []))
 
 
 class Briefing(Struct, frozen=True, array_like=True, gc=False):
@@ -24,7 +25,7 @@ class Briefing(Struct, frozen=True, array_like=True, gc=False):
 
     def handoff_line(self, room: int) -> str:
         """The last handoff in at most `room` bytes. The summary is cut before the next move."""
-        room -= len(tags.tagged("HANDOFF", []))
+        room -= _EMPTY_HANDOFF
         move = fitted("Next move", self.next_move, room)
         summary = fitted("Summary", self.summary, room - utf8_size(move) - len(tags.SEPARATOR))
         return tags.tagged("HANDOFF", filter(None, (summary, move))) if move else ""

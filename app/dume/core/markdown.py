@@ -40,8 +40,9 @@ def fold(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", " \n").replace("\r", "\n")
     if not text.isascii():
-        for lookalike, plain in _LOOKALIKES.items():
-            text = text.replace(lookalike, plain)
+        for lookalike in _LOOKALIKES:
+            if lookalike in text:
+                text = text.replace(lookalike, _LOOKALIKES[lookalike])
     return text
 
 

@@ -1,5 +1,6 @@
 """What became of each directive, as the client and the model are told."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from dume.core.redaction import redact
 _HEADER_BYTES = 3000  # clients refuse long headers
 _NOTICES = 8
 _HEADER_SAFE = "".join(sorted(set(map(chr, range(0x20, 0x7F))) - set('%"\\')))
+_PLAIN = re.compile(f"[{re.escape(_HEADER_SAFE)}]*")
 
 
 class Outcome(NamedTuple):
@@ -50,7 +52,7 @@ def notices(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def header_text(text: str) -> str:
-    return quote(text, safe=_HEADER_SAFE)
+    return text if _PLAIN.fullmatch(text) else quote(text, safe=_HEADER_SAFE)
 
 
 def _member(outcome: Outcome, parameter: str) -> str:

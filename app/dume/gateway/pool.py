@@ -7,6 +7,7 @@ to the cost of a request.
 import urllib.request
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import cast
 from urllib.parse import urlsplit
 
 import httpx
@@ -31,6 +32,18 @@ _CONNECT_SECONDS = 10
 _IDLE_SECONDS = {"http": 4, "https": 30}
 
 
+class _Request(httpx.Request):
+    """Only what the transport reads. httpx's own would encode the headers, and decode them back."""
+
+    def __init__(self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes) -> None:
+        self.method, self.url, self.headers = method, url, cast(httpx.Headers, headers)
+        self.extensions, self._body = {"timeout": {"connect": _CONNECT_SECONDS}}, body
+
+    @property
+    def content(self) -> bytes:
+        return self._body
+
+
 class Pool:
     def __init__(self) -> None:
         self._transports: dict[str, AiohttpTransport] = {}
@@ -51,13 +64,7 @@ class Pool:
         }
         sent |= upstream.credentials(target.partition("?")[0], headers)
         sent["accept-encoding"] = "identity"
-        timeout = {"connect": _CONNECT_SECONDS}
-        # Given a stream, httpx leaves Host and Content-Length to the transport, which is quicker.
-        url, stream = _url(upstream.base_url, target), httpx.ByteStream(body)
-        request = httpx.Request(
-            method, url, headers=sent, stream=stream, extensions={"timeout": timeout}
-        )
-        request.read()
+        request = _Request(method, _url(upstream.base_url, target), sent, body)
         with Vigil(upstream):
             return await self._transport(upstream).handle_async_request(request)
 
