@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import sys
 import time
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -24,6 +23,7 @@ from dume.settings import Settings
 from dume.surfaces.http.bodies import read_body
 from dume.surfaces.http.cors import answer_preflight, shared_with
 from dume.surfaces.http.guard import Guard, read_headers
+from dume.surfaces.http.tuning import tune_process
 from dume.surfaces.http.visits import CHAT_PATHS, Visit
 from dume.surfaces.jobs.background import Background, standard_jobs
 from dume.surfaces.jobs.mirroring import Mirroring
@@ -134,6 +134,7 @@ class App:
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()
+        tune_process()
         with (
             self._runtime,
             Background(self._store, lambda: standard_jobs(self._runtime)),
@@ -141,11 +142,6 @@ class App:
         ):
             self._runtime.scratch.get(b"-")  # its first use checks the whole file
             _ = self._runtime.telemetry  # opened now, so that no chat waits for it
-            gc.freeze()  # start-up's objects would otherwise lengthen every full collection
-            gc.set_threshold(20_000)  # a request makes hundreds of objects, and hardly any cycle
-            # The loop lets go of the interpreter at every system call, and waits this long to
-            # get it back from a busy thread.
-            sys.setswitchinterval(0.0005)
             self._rest.load()
             await send({"type": "lifespan.startup.complete"})
             await receive()

@@ -1,0 +1,19 @@
+"""Sets the interpreter and the allocator up for a process that serves for months."""
+
+import ctypes
+import gc
+import platform
+import sys
+
+_M_ARENA_MAX = -8
+
+
+def tune_process() -> None:
+    gc.freeze()  # start-up's objects would otherwise lengthen every full collection
+    gc.set_threshold(20_000)  # a request makes hundreds of objects, and hardly any cycle
+    # The loop lets go of the interpreter at every system call, and waits this long to get it back
+    # from a busy thread.
+    sys.setswitchinterval(0.0005)
+    if platform.libc_ver()[0] == "glibc":
+        # Or each thread that ever searches keeps a page cache's worth of freed memory to itself.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
