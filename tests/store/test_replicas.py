@@ -277,14 +277,14 @@ def test_a_long_write_keeps_the_head(node):
 
 
 PAUSING = """
-import os, signal
+import signal
 from dume.store.postgres.store import PostgresStore
 runs = []
 def decide(draft):
     if not runs:
         runs.append(1)
         print("holding")
-        os.kill(os.getpid(), signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)  # in this thread, which must not run on
     draft.put(Space.PAYLOAD, b"n", b"%d" % (int(draft.get(Space.PAYLOAD, b"n") or 0) + 1))
 print(PostgresStore(path, args[0], 1).write(decide, by=actor).exception() is None)
 """

@@ -290,13 +290,6 @@ def test_a_bad_body_is_a_400(entity, path, body):
     assert entity.history() == []
 
 
-@pytest.mark.parametrize("path", ["/api/schema?", "/api/code/symbol?name=total&"])
-def test_a_blank_entity_in_a_query_names_none(gateway, path):
-    blank = gateway.http.get(f"{path}entity_id=")
-    assert blank.status_code == 200
-    assert blank.json() == gateway.http.get(f"{path}entity_id=default").json()
-
-
 @pytest.mark.parametrize(
     ("extra", "status"),
     [({"k": 10, "top_k": 10}, 200), ({"limit": None}, 200), ({"k": 10, "top_k": 3}, 400)],

@@ -11,8 +11,6 @@ def call_of(
     runtime: Runtime, request: Request, operation: str, in_body: str | None, in_path: str | None
 ) -> Call:
     incoming: Incoming = request.scope["dume.request"]
-    if incoming.method == "GET":
-        in_body = in_body or None  # it came from the query, where a blank names no entity
     names = (in_path, incoming.named_entity(), in_body)
     asked = next((name for name in names if name is not None), None)
     entity = incoming.grant.entity(asked, runtime.settings.default_entity_id)

@@ -24,7 +24,8 @@ in a JSON body.
 - A list that takes `cursor` comes in pages. Send a reply's `next_cursor` back, unchanged, for the
   next page; it is null on the last.
 - An unknown field is ignored, unless it is a near miss of a known one, or a safeguard that the
-  route lacks (`dry_run`, `if_revision`, `if_version`). Then the request is refused.
+  route lacks (`dry_run`, `if_revision`, `if_version`). Then the request is refused. A near
+  miss that is null, or repeats the right field's value, is ignored too.
 - A register's `key` is its name or its opcode. Two routes call it `opcode`, and replies
   `opcode_name`.
 - See also the [error codes](errors.md) and the [headers](headers.md)."""
