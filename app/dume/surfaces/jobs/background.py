@@ -8,11 +8,10 @@ write what they rely on.
 import logging
 import math
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Protocol, Self
+from typing import Protocol
 
 from msgspec import msgpack
 
@@ -21,12 +20,12 @@ from dume.core.names import name_hash
 from dume.runtime import Runtime
 from dume.store.contract import SYSTEM_TENANT, Actor, Draft, Snapshot, Store
 from dume.store.spaces import Space
+from dume.surfaces.jobs.runner import Runner
 
 log = logging.getLogger(__name__)
 
 _LEASE_SECONDS = 300.0  # renewed at a tenth of that, which leaves time for a model's slowest answer
 _REST_AFTER_ERROR = 60.0
-_LONGEST_GOODBYE = 0.5
 
 
 class Job(Protocol):
@@ -96,24 +95,18 @@ class JobLease:
         return bool(self._store.write(decide, by=Actor(SYSTEM_TENANT, self._job)).result().result)
 
 
-class Background:
+class Background(Runner):
     """`jobs` is called in the thread, after the first pause, so that it costs start-up nothing."""
 
     def __init__(self, store: Store, jobs: Callable[[], Iterator[Job]], pause: float = 1.0) -> None:
         self._store, self._jobs, self._pause = store, jobs, pause
-        self._stopping = threading.Event()
         self._lease: JobLease | None = None
         self._resting: dict[str, float] = {}
-        self._thread = threading.Thread(target=self._work, name="dume-background", daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
+        super().__init__("dume-background")
 
     def __exit__(self, *_: object) -> None:
         """A job that is waiting for a model is left behind: its next tick ends it."""
-        self._stopping.set()
-        self._thread.join(_LONGEST_GOODBYE)
+        super().__exit__()
         self._release()
 
     def _work(self) -> None:

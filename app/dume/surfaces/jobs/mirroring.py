@@ -5,41 +5,29 @@ comparing every copy with the store, which also covers whatever happened while i
 """
 
 import logging
-import threading
 from pathlib import Path
-from typing import Self
 
 from dume.core.errors import StoreError
 from dume.ops.mirrors import align_mirrors, follow_changes
 from dume.store.contract import KEPT_REVISIONS, Store
+from dume.surfaces.jobs.runner import Runner
 
 log = logging.getLogger(__name__)
 
 _REST_AFTER_FAILURE = 60
-_LONGEST_GOODBYE = 0.5
 
 
-class Mirroring:
+class Mirroring(Runner):
     def __init__(self, home: Path, store: Store, pause: float = 0.5) -> None:
         self._home, self._store, self._pause = home, store, pause
         self._seen: int | None = None  # None until every copy has been compared
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="dume-mirroring", daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._thread.join(_LONGEST_GOODBYE)
+        super().__init__("dume-mirroring")
 
     def step(self) -> bool:
         """False if a file could not be changed; the next step then compares everything."""
         seen, self._seen = self._seen, None
         if not self._store.ready:
             return True
-        self._store.catch_up()  # or a node that gets no requests might keep forgotten text
         head, wanted = self._store.head(), self._is_running
         if seen is None or not head - KEPT_REVISIONS <= seen <= head:
             done = align_mirrors(self._home, self._store, wanted)
