@@ -31,8 +31,8 @@ from bench.loadkit.workloads import SMALL, WORKLOADS
 from bench.postgres import Postgres, find_programs
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.upkeep import migrate
-from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import Draft

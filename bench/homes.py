@@ -18,10 +18,10 @@ from dume.access.keys import KEY_PREFIX, ApiKey, key_id, save_key
 from dume.core.names import Entity
 from dume.intake.crawl import Crawl
 from dume.intake.jobs import PathJob
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops import cabinet, cards, memories, workflows
 from dume.ops.ingest import run_ingest
 from dume.ops.operation import Call, Operation
-from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft

@@ -33,9 +33,9 @@ import httpx
 
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
-from dume.documents.files import list_files
 from dume.intake.crawl import Crawl, Found
 from dume.intake.jobs import PathJob
+from dume.kinds.documents.files import list_files
 from dume.ops.ingest import run_ingest
 from dume.ops.operation import Call
 from dume.runtime import Runtime

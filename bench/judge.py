@@ -10,9 +10,9 @@ import argparse
 from collections.abc import Iterator
 from contextlib import closing
 
-from dume.memory.judging import questions
-from dume.memory.judging.trial import ADDING
-from dume.memory.judging.wording import is_grounded
+from dume.learning.judging import questions
+from dume.learning.judging.trial import ADDING
+from dume.learning.judging.wording import is_grounded
 from dume.models.endpoint import Endpoint
 from dume.models.judge import Judge
 from dume.settings import load_settings

@@ -18,9 +18,9 @@ from functools import partial
 from pathlib import Path
 
 from dume.core.names import Entity
-from dume.registers.block import read_block
-from dume.registers.state import read_register
-from dume.registers.writer import RegisterWriter
+from dume.kinds.registers.block import read_block
+from dume.kinds.registers.state import read_register
+from dume.kinds.registers.writer import RegisterWriter
 from dume.store.cells import REVISION_BYTES, SPACE_TAGS
 from dume.store.contract import Actor, Draft, tenant_named
 from dume.store.local import LocalStore

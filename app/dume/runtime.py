@@ -14,8 +14,8 @@ from dume.store.scratch import Scratch
 from dume.store.spaces import Space
 
 if TYPE_CHECKING:
-    from dume.memory.recall import Recall
     from dume.models.judge import Judge
+    from dume.recall.searching import Recall
     from dume.search.index import Index
     from dume.telemetry.recorder import Recorder
 
@@ -69,10 +69,10 @@ class Runtime:
     def index(self) -> "Index":
         # Imported here, since most commands and requests never search.
         from dume.code.tables import CodeFiles
-        from dume.documents.chunks import searchable_chunk
-        from dume.intake.cards.store import decode_card
-        from dume.memory.ranking.items import Items, searchable_memory
-        from dume.registers.state import searchable_register
+        from dume.kinds.cards.store import decode_card
+        from dume.kinds.documents.chunks import searchable_chunk
+        from dume.kinds.registers.state import searchable_register
+        from dume.recall.ranking.items import Items, searchable_memory
         from dume.search.index import Index
         from dume.search.projection import Words
 
@@ -90,7 +90,7 @@ class Runtime:
 
     @_Part
     def recall(self) -> "Recall":
-        from dume.memory.recall import Recall
+        from dume.recall.searching import Recall
 
         return self._opened.enter_context(closing(Recall(self.settings, self.store, self.index)))
 

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dume.cabinet.briefing import Briefing, changed_rules, read_briefing, rules_line
-from dume.cabinet.handoffs import Handoff, leave_handoff
-from dume.cabinet.wake import wake_text
-from dume.cabinet.workflows import Workflow
-from dume.cabinet.writer import WorkflowWriter
 from dume.core.errors import TooLargeError
 from dume.core.names import Entity
-from dume.registers.writer import RegisterWriter
+from dume.kinds.cabinet.briefing import Briefing, changed_rules, read_briefing, rules_line
+from dume.kinds.cabinet.handoffs import Handoff, leave_handoff
+from dume.kinds.cabinet.wake import wake_text
+from dume.kinds.cabinet.workflows import Workflow
+from dume.kinds.cabinet.writer import WorkflowWriter
+from dume.kinds.registers.writer import RegisterWriter
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 

@@ -12,8 +12,8 @@ from msgspec import msgpack
 
 from bench.postgres import Postgres, find_programs
 from dume.core.names import Entity
-from dume.documents.chunks import Chunk
-from dume.documents.contents import Content, NewContent, content_id, mark_loose, put_content
+from dume.kinds.documents.chunks import Chunk
+from dume.kinds.documents.contents import Content, NewContent, content_id, mark_loose, put_content
 from dume.store.spaces import Space
 from tests.compatibility.samples import MADE_IN, ask, live_cells
 from tests.portable.homes import Home

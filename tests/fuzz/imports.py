@@ -9,7 +9,7 @@ from functools import partial
 
 from dume.core.errors import DumeError
 from dume.core.names import Entity
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.writer import MemoryWriter
 from dume.portable.exporting import export_lines
 from dume.portable.import_registers import pack_keys
 from dume.portable.importing import merge_lines

@@ -14,11 +14,11 @@ from dume.core.names import Entity
 from dume.gateway.extraction.learner import Learner
 from dume.gateway.extraction.question import Facts, believed, worth_judging
 from dume.gateway.turn import Turn
-from dume.memory.judging.decisions import list_decisions
+from dume.kinds.memories.decisions import list_decisions
+from dume.kinds.registers.proposals import list_proposals
+from dume.kinds.registers.state import list_registers
 from dume.ops.forget import forget
 from dume.ops.operation import Call
-from dume.registers.proposals import list_proposals
-from dume.registers.state import list_registers
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import tenant_named

@@ -15,9 +15,9 @@ from dume.gateway import routes
 from dume.gateway.pins import Pins
 from dume.gateway.plan import Planner, State
 from dume.gateway.upstreams import Upstream
-from dume.registers.block import current_entry, read_block, start_epoch
-from dume.registers.history import revised_keys
-from dume.registers.writer import RegisterWriter
+from dume.kinds.registers.block import current_entry, read_block, start_epoch
+from dume.kinds.registers.history import revised_keys
+from dume.kinds.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import Actor

@@ -6,7 +6,7 @@ import pytest
 from dume.core.directives import human_directives
 from dume.core.names import Entity
 from dume.gateway.scribe import Scribe
-from dume.registers.state import list_registers
+from dume.kinds.registers.state import list_registers
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import Actor, tenant_named

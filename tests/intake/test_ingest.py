@@ -10,17 +10,17 @@ import pytest
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.core.record import Flag
-from dume.documents.chunks import decode_chunk
-from dume.documents.files import files_with
 from dume.intake import library, reduction
 from dume.intake.crawl import Crawl
-from dume.intake.field_registers import QUOTA
 from dume.intake.jobs import PathJob
+from dume.kinds.documents.chunks import decode_chunk
+from dume.kinds.documents.field_registers import QUOTA
+from dume.kinds.documents.files import files_with
+from dume.kinds.registers.block import read_block
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.undo import undo
 from dume.ops.ingest import remove_documents, run_ingest
 from dume.ops.operation import Call
-from dume.registers.block import read_block
-from dume.registers.state import list_registers
-from dume.registers.undo import undo
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.spaces import Space

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dume.core.names import Entity
-from dume.memory.dream import Dream
-from dume.memory.dream_clusters import similar_groups
-from dume.memory.dream_job import DreamJob
-from dume.memory.dream_plan import plan_dream
-from dume.memory.forgetting import erase_memory
-from dume.memory.model import Memory
-from dume.memory.ranking.dates import DAY
-from dume.memory.screening import screen
+from dume.kinds.memories.forgetting import erase_memory
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import screen
+from dume.learning.dream import Dream
+from dume.learning.dream_clusters import similar_groups
+from dume.learning.dream_job import DreamJob
+from dume.learning.dream_plan import plan_dream
+from dume.recall.ranking.dates import DAY
 from dume.store.contract import tenant_named
 from tests.support import chat
 from tests.support.cli import Cli

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from dume.memory.judging import questions
-from dume.memory.judging.questions import Appraisal
-from dume.memory.judging.rerank import rerank
-from dume.memory.judging.wording import is_grounded
+from dume.learning.judging import questions
+from dume.learning.judging.questions import Appraisal
+from dume.learning.judging.rerank import rerank
+from dume.learning.judging.wording import is_grounded
 from dume.models.judge import Judge
 from dume.settings import load_settings
 from tests.support.chat import completion, says

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from dume.memory.judging.decisions import erase_about, list_decisions
-from dume.memory.judging.job import ReviewJob
-from dume.memory.model import Memory
+from dume.kinds.memories.decisions import erase_about, list_decisions
+from dume.kinds.memories.model import Memory
+from dume.learning.judging.job import ReviewJob
 from dume.store.spaces import Space
 from tests.support import chat
 from tests.support.cli import Cli

@@ -1,7 +1,7 @@
 import pytest
 
-from dume.memory.model import Memory
-from dume.memory.rivals import are_rivals, first_words
+from dume.kinds.memories.model import Memory
+from dume.recall.rivals import are_rivals, first_words
 
 
 @pytest.mark.parametrize(

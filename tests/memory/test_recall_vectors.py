@@ -11,12 +11,12 @@ from dume.access.grant import Grant
 from dume.core.directives import human_directives
 from dume.core.names import Entity
 from dume.gateway.scribe import Scribe
-from dume.memory.hits import Filters
-from dume.memory.model import Memory
-from dume.memory.screening import screen
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import screen
+from dume.kinds.memories.writer import MemoryWriter
 from dume.ops.operation import Call
 from dume.ops.recall import recall
+from dume.recall.hits import Filters
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import Actor

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dume.core.names import Entity
-from dume.memory.checking import memory_faults
-from dume.memory.forgetting import forget_memories
-from dume.memory.ids import id_of, key_of, new_ids
-from dume.memory.links import add_link
-from dume.memory.model import Memory
-from dume.memory.reading import list_memories, memory_key
-from dume.memory.screening import screen
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.checking import memory_faults
+from dume.kinds.memories.forgetting import forget_memories
+from dume.kinds.memories.ids import id_of, key_of, new_ids
+from dume.kinds.memories.links import add_link
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import list_memories, memory_key
+from dume.kinds.memories.screening import screen
+from dume.kinds.memories.writer import MemoryWriter
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 from dume.store.spaces import Space

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dume.registers.packs import FIRST_OPCODES
+from dume.kinds.registers.packs import FIRST_OPCODES
 from tests.support.gateway import error_of
 
 

@@ -4,12 +4,12 @@ import json
 from contextlib import closing, contextmanager
 
 from dume.core.names import Entity
-from dume.memory.judging.decisions import Asked, record
-from dume.memory.model import Memory
-from dume.memory.reading import earlier_versions, list_memories
-from dume.memory.screening import screen
-from dume.memory.writer import MemoryWriter
-from dume.registers.writer import RegisterWriter
+from dume.kinds.memories.decisions import Asked, record
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import earlier_versions, list_memories
+from dume.kinds.memories.screening import screen
+from dume.kinds.memories.writer import MemoryWriter
+from dume.kinds.registers.writer import RegisterWriter
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 from tests.support.cli import Cli

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dume.core.errors import DumeError
-from dume.memory.ids import id_of
-from dume.memory.model import Memory
-from dume.memory.screening import screen
+from dume.kinds.memories.ids import id_of
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import screen
 from dume.portable.learnings import Learnings
 from dume.portable.lessons import Lessons
 from dume.portable.reading import read_export

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 import yaml
 
-from dume.memory.reading import list_memories
+from dume.kinds.memories.reading import list_memories
 from tests.portable.homes import DEFAULT, Home, event
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")

@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 
 from dume.core.names import Entity
-from dume.registers.block import read_block
-from dume.registers.state import list_registers
-from dume.registers.writer import RegisterWriter
+from dume.kinds.registers.block import read_block
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.writer import RegisterWriter
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 

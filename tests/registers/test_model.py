@@ -10,10 +10,10 @@ from dume.core import tags
 from dume.core.errors import DumeError
 from dume.core.record import Flag
 from dume.core.values import same
-from dume.registers.block import render_block
-from dume.registers.history import list_history
-from dume.registers.state import list_registers
-from dume.registers.undo import undo
+from dume.kinds.registers.block import render_block
+from dume.kinds.registers.history import list_history
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.undo import undo
 
 BUDGET = 30
 KEYS = st.sampled_from(["A", "B", "C", "LONGER_NAME"])

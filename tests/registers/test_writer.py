@@ -5,10 +5,10 @@ import pytest
 from dume.core.errors import ConflictError, DumeError, NotFoundError, TooLargeError
 from dume.core.record import Flag
 from dume.core.values import MAX_VALUE_BYTES
-from dume.registers.entities import open_entity, save_entity
-from dume.registers.proposals import list_proposals
-from dume.registers.state import list_registers
-from dume.registers.undo import undo
+from dume.kinds.registers.proposals import list_proposals
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.undo import undo
+from dume.records.entities import open_entity, save_entity
 
 GROWS = "password=hunter22 " * (MAX_VALUE_BYTES // 18)
 

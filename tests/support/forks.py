@@ -31,9 +31,9 @@ PRELOADED = (
     "dume.ops.table",
     "dume.store.postgres.store",
     "dume.telemetry.metrics",
-    "dume.memory.dream_job",
-    "dume.memory.judging.job",
-    "dume.memory.recall",
+    "dume.learning.dream_job",
+    "dume.learning.judging.job",
+    "dume.recall.searching",
     "pydantic.v1",  # which FastAPI imports for its first route
     "uvloop",
 )

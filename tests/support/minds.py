@@ -3,11 +3,11 @@
 import json
 
 from dume.core.names import Entity
-from dume.memory.judging.trial import ADDING
-from dume.memory.model import Memory
-from dume.memory.reading import list_memories, read_memory
-from dume.memory.screening import screen
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import list_memories, read_memory
+from dume.kinds.memories.screening import screen
+from dume.kinds.memories.writer import MemoryWriter
+from dume.learning.judging.trial import ADDING
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import Actor, tenant_named

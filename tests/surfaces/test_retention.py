@@ -5,16 +5,16 @@ import pytest
 
 from dume.access.grant import Grant
 from dume.core.names import Entity
-from dume.memory.judging.decisions import Asked, list_decisions, record
+from dume.kinds.memories.decisions import Asked, list_decisions, record
+from dume.kinds.registers.checking import register_faults
+from dume.kinds.registers.history import list_history, revised_keys
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.undo import undo
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.cards import ingest_enterprise
 from dume.ops.forget import forget
 from dume.ops.operation import Call
 from dume.portable.backdated import Backdated
-from dume.registers.checking import register_faults
-from dume.registers.history import list_history, revised_keys
-from dume.registers.state import list_registers
-from dume.registers.undo import undo
-from dume.registers.writer import RegisterWriter
 from dume.settings import load_settings
 from dume.store.contract import Actor, tenant_named
 from dume.surfaces.jobs.background import Background, standard_jobs

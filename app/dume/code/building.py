@@ -21,7 +21,7 @@ from dume.code.languages import language_for, missing_for
 from dume.code.project import StoredProject
 from dume.code.tables import Resolved
 from dume.core.extras import how_to_add
-from dume.documents.files import File
+from dume.kinds.documents.files import File
 from dume.store.sqlite_file import transaction
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from dume.code import tables
 from dume.code.graph import Graph
-from dume.documents.files import ID_BYTES, File, decode_file, read_chunks
+from dume.kinds.documents.files import ID_BYTES, File, decode_file, read_chunks
 from dume.search.index import Index
 from dume.store.contract import Store, Tenant
 from dume.store.spaces import Space

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dume.code.contract import MODULE, Definition, EdgeKind, added_key
 from dume.code.questions import backwards, file_number, starting_with
 from dume.code.tables import EDGE_KINDS, decode_definitions
-from dume.documents.files import File, decode_file
+from dume.kinds.documents.files import File, decode_file
 
 CALLS: tuple[EdgeKind, ...] = ("calls", "queries", "requests")
 

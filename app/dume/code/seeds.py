@@ -6,7 +6,7 @@ from itertools import islice
 
 from dume.code.contract import MODULE
 from dume.code.graph import Graph, Symbol
-from dume.documents.passages import Passage
+from dume.kinds.documents.passages import Passage
 from dume.search.words import STOP_WORDS
 
 _NAME = re.compile(r"(?<![\w$])(`?)((?:[^\W\d]|\$)[\w$]*+(?:(?:::|[.#/:])[\w$]++)*+)(\(|`)?")

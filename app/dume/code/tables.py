@@ -12,7 +12,7 @@ from msgspec import msgpack
 
 from dume.code.contract import Definition, Edge, EdgeKind, Parsed
 from dume.code.questions import answers_given, backwards, file_number
-from dume.documents.files import File
+from dume.kinds.documents.files import File
 from dume.store.spaces import Space
 
 EDGE_KINDS: tuple[EdgeKind, ...] = get_args(EdgeKind)

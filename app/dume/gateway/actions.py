@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from dume.cabinet.ids import DEFAULT_CATEGORY
-from dume.cabinet.wording import Screen
-from dume.cabinet.workflows import ALWAYS, Workflow
-from dume.cabinet.writer import WorkflowWriter
 from dume.core.directives import Directive
 from dume.core.errors import DumeError, InvalidError, StoreError
 from dume.core.names import Entity
 from dume.core.values import from_typed
 from dume.gateway.outcomes import Outcome, rejected, subject_of
-from dume.memory.sayings import Sayings, remember_all
-from dume.registers.block import start_epoch
-from dume.registers.packs import Pack, find_pack, load_pack
-from dume.registers.writer import RegisterWriter
+from dume.kinds.cabinet.ids import DEFAULT_CATEGORY
+from dume.kinds.cabinet.wording import Screen
+from dume.kinds.cabinet.workflows import ALWAYS, Workflow
+from dume.kinds.cabinet.writer import WorkflowWriter
+from dume.kinds.memories.sayings import Sayings, remember_all
+from dume.kinds.registers.block import start_epoch
+from dume.kinds.registers.packs import Pack, find_pack, load_pack
+from dume.kinds.registers.writer import RegisterWriter
 from dume.settings import Settings
 from dume.store.contract import Draft
 

@@ -11,7 +11,6 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
-from dume.cabinet.briefing import changed_rules, read_briefing, rules_line
 from dume.core import tags
 from dume.core.errors import DumeError, LimitError, StoreError
 from dume.core.names import Entity
@@ -26,8 +25,9 @@ from dume.gateway.services import Services
 from dume.gateway.turn import Turn
 from dume.gateway.upstreams import Upstream
 from dume.gateway.window import Window, Windows, size_of
-from dume.registers.block import current_entry, read_block
-from dume.registers.history import revised_keys
+from dume.kinds.cabinet.briefing import changed_rules, read_briefing, rules_line
+from dume.kinds.registers.block import current_entry, read_block
+from dume.kinds.registers.history import revised_keys
 from dume.store.contract import Snapshot
 
 T = TypeVar("T")

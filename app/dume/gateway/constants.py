@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import islice
 
-from dume.documents.passages import Passage, passage_at
+from dume.kinds.documents.passages import Passage, passage_at
 from dume.search.lexical import matches
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space

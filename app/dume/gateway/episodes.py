@@ -17,9 +17,9 @@ from dume.core.errors import TooLargeError
 from dume.core.names import Entity
 from dume.core.redaction import redact
 from dume.gateway.window import Window
-from dume.memory.model import Memory
-from dume.memory.screening import Screened, screen
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import Screened, screen
+from dume.kinds.memories.writer import MemoryWriter
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 from dume.wire.prompt import Item, Prompt

@@ -6,7 +6,6 @@ import time
 from functools import partial
 
 from dume.access.incoming import Incoming
-from dume.cabinet.pages import mirror_cabinet
 from dume.core.errors import DumeError, TooLargeError
 from dume.gateway import echo
 from dume.gateway.composer import Composer, sized
@@ -20,6 +19,7 @@ from dume.gateway.routes import Route
 from dume.gateway.services import Services
 from dume.gateway.speech import own_directives
 from dume.gateway.turn import Turn, read_turn
+from dume.kinds.cabinet.pages import mirror_cabinet
 from dume.store.mirror import Mirror
 from dume.wire.reply import Reply
 

@@ -13,12 +13,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dume.cabinet.briefing import Briefing, is_rule_key, rules_line
-from dume.cabinet.opening import share_budget
 from dume.core import tags
 from dume.gateway.excerpts import Excerpt, fitting, recall_note
 from dume.gateway.upstreams import Upstream
-from dume.registers.block import Block
+from dume.kinds.cabinet.briefing import Briefing, is_rule_key, rules_line
+from dume.kinds.cabinet.opening import share_budget
+from dume.kinds.registers.block import Block
 from dume.wire.prompt import LEAD, Insertion, Prompt
 
 Rendering = Literal[

@@ -17,15 +17,15 @@ from dume.code.codebase import Codebase
 from dume.code.graph import Graph
 from dume.core import tags
 from dume.core.names import Entity
-from dume.documents.passages import Passage, passage_at
 from dume.gateway.constants import assignments
 from dume.gateway.episodes import ORIGIN
 from dume.gateway.excerpts import Excerpt
-from dume.memory.hits import Filters, Recalled
-from dume.memory.ids import PREFIX
-from dume.memory.model import Memory
-from dume.memory.reading import memory_at, memory_key
-from dume.registers.state import read_register
+from dume.kinds.documents.passages import Passage, passage_at
+from dume.kinds.memories.ids import PREFIX
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import memory_at, memory_key
+from dume.kinds.registers.state import read_register
+from dume.recall.hits import Filters, Recalled
 from dume.runtime import Runtime
 from dume.search.everyday import telling_terms
 from dume.search.excerpts import best_excerpt

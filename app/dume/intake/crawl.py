@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dume.core.errors import ForbiddenError, NotFoundError, excerpt
-from dume.documents.files import Stamp
 from dume.intake import exclusions
 from dume.intake.ignores import IGNORE_FILES, Ignores, verdict_on
+from dume.kinds.documents.files import Stamp
 
 _JUNCTION = 0xA0000003  # Windows' kind of link to a folder
 # A file may have become a link or a pipe since it was listed.

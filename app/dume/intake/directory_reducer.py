@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from dume.documents.roots import resolved
 from dume.intake.crawl import Crawl
 from dume.intake.jobs import PathJob, rehearse
 from dume.intake.report import Report
+from dume.kinds.documents.roots import resolved
 
 
 class DirectoryReducer:

@@ -8,15 +8,15 @@ from pathlib import Path
 from dume.core.errors import InvalidError, excerpt
 from dume.core.names import Entity
 from dume.core.values import Value
-from dume.documents.files import files_with
-from dume.intake.cards.card import Card
-from dume.intake.cards.filing import POINTERS, file_name
-from dume.intake.cards.ids import PREFIXES, identity
-from dume.intake.cards.store import delete_card, read_card
 from dume.intake.library import Library
-from dume.registers.forgetting import erase_history, forget_registers, unset_all
-from dume.registers.history import HistoryEntry, decode_entry, list_history
-from dume.registers.state import Register, list_registers, read_register
+from dume.kinds.cards.card import Card
+from dume.kinds.cards.filing import POINTERS, file_name
+from dume.kinds.cards.ids import PREFIXES, identity
+from dume.kinds.cards.store import delete_card, read_card
+from dume.kinds.documents.files import files_with
+from dume.kinds.registers.forgetting import erase_history, forget_registers, unset_all
+from dume.kinds.registers.history import HistoryEntry, decode_entry, list_history
+from dume.kinds.registers.state import Register, list_registers, read_register
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 

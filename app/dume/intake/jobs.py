@@ -8,14 +8,14 @@ from itertools import islice
 from typing import Protocol
 
 from dume.core.errors import LimitError
-from dume.documents.contents import Content, NewContent
-from dume.documents.files import File
-from dume.documents.folders import UPLOADS
 from dume.intake.crawl import Crawl, Found, Skip
 from dume.intake.library import Library, Staging, TextVanishedError
 from dume.intake.reduction import Progress, Reduction
 from dume.intake.report import Report
 from dume.intake.uploads import sort_uploads
+from dume.kinds.documents.contents import Content, NewContent
+from dume.kinds.documents.files import File
+from dume.kinds.documents.folders import UPLOADS
 from dume.store.contract import Draft
 
 _RETRIES = 3

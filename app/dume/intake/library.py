@@ -13,12 +13,12 @@ from functools import partial
 
 from dume.core.errors import ConflictError
 from dume.core.names import Entity, name_hash
-from dume.documents import contents
-from dume.documents.contents import Content, NewContent
-from dume.documents.files import File, delete_file, put_file
-from dume.documents.folders import count_files, files_under
-from dume.intake.field_registers import refresh_registers
-from dume.registers.entities import open_entity, save_entity
+from dume.kinds.documents import contents
+from dume.kinds.documents.contents import Content, NewContent
+from dume.kinds.documents.field_registers import refresh_registers
+from dume.kinds.documents.files import File, delete_file, put_file
+from dume.kinds.documents.folders import count_files, files_under
+from dume.records.entities import open_entity, save_entity
 from dume.store.contract import Actor, Draft, Receipt, Store
 
 ONE_COMMIT_BYTES = 8 << 20

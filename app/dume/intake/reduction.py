@@ -10,13 +10,13 @@ from msgspec import msgpack
 from msgspec.structs import replace
 
 from dume.core.errors import TooLargeError
-from dume.documents.contents import Content, NewContent, content_id
-from dume.documents.files import File, Stamp, as_prefix
 from dume.intake import exclusions
 from dume.intake.crawl import Found, Skip, Unreached, read_file, unreadable
-from dume.intake.field_registers import FILE_QUOTA, QUOTA, Fields, wanted_registers
 from dume.intake.readers import Document, UnreadableError, read_document, reader_kind
 from dume.intake.report import Report
+from dume.kinds.documents.contents import Content, NewContent, content_id
+from dume.kinds.documents.field_registers import FILE_QUOTA, QUOTA, Fields, wanted_registers
+from dume.kinds.documents.files import File, Stamp, as_prefix
 
 MAX_FILES = 100_000
 

@@ -9,16 +9,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dume.memory import model, reading
-from dume.memory.links import links_of
-from dume.memory.model import Kind, Status
+from dume.kinds.memories import model, reading
+from dume.kinds.memories.links import links_of
+from dume.kinds.memories.model import Kind, Status
+from dume.kinds.registers.state import list_registers
 from dume.ops.arguments import LastMoment, Limit, Moment
 from dume.ops.links import MAX_REACHED, Link
 from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.register_views import Register
-from dume.registers.state import list_registers
 
 _PROFILED_LABELS = 20
 _PROFILED_REGISTERS = 100

@@ -6,13 +6,13 @@ from msgspec import Meta
 from msgspec.structs import asdict
 from pydantic import Field
 
-from dume.cabinet import handoffs
-from dume.cabinet.ids import DEFAULT_CATEGORY, category_named, split_ids
-from dume.cabinet.wake import wake_text
-from dume.cabinet.wording import Screen
-from dume.cabinet.workflows import Workflow
-from dume.cabinet.writer import WorkflowWriter
 from dume.core.values import check_size
+from dume.kinds.cabinet import handoffs
+from dume.kinds.cabinet.ids import DEFAULT_CATEGORY, category_named, split_ids
+from dume.kinds.cabinet.wake import wake_text
+from dume.kinds.cabinet.wording import Screen
+from dume.kinds.cabinet.workflows import Workflow
+from dume.kinds.cabinet.writer import WorkflowWriter
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from msgspec.structs import replace
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr
 
-from dume.intake.cards import filing, store
-from dume.intake.cards.card import Card, Kind, caption, clip, inline
-from dume.intake.cards.modules import concerns
+from dume.kinds.cards import filing, store
+from dume.kinds.cards.card import Card, Kind, caption, clip, inline
+from dume.kinds.cards.modules import concerns
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.register_views import Register
-from dume.registers.writer import RegisterWriter
 
 
 def _object_or_text(payload: object) -> object:
@@ -98,7 +98,7 @@ def ingest_enterprise(
     intake_type: Annotated[str, Field(description="pr, error or incident.")] = "pr",
 ) -> Filing:
     """File a pull request, exception or incident as a card."""
-    from dume.intake.cards.report import read_report  # its patterns are slow to compile
+    from dume.kinds.cards.report import read_report  # its patterns are slow to compile
 
     call.grant.check_writable()
     report, folder = read_report(intake_type, payload), _folder(call)

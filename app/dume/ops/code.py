@@ -12,10 +12,10 @@ from dume.code.contract import EdgeKind, SymbolKind
 from dume.code.graph import Graph
 from dume.core.errors import excerpt
 from dume.core.tags import BYTES_PER_TOKEN
-from dume.documents.passages import Passage
-from dume.memory.hits import Filters
+from dume.kinds.documents.passages import Passage
 from dume.ops.arguments import Query
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.recall.hits import Filters
 
 T = TypeVar("T")
 

@@ -28,7 +28,7 @@ def dream(
     call: Call, dry_run: Annotated[bool, Field(description="Change nothing.")] = False
 ) -> Dreamt:
     """Turn recurring episodes into lessons, and archive faded ones."""
-    from dume.memory.dream import Dream
+    from dume.learning.dream import Dream
 
     call.grant.check_writable()
     runtime, grant = call.runtime, call.grant

@@ -6,24 +6,24 @@ from typing import Annotated, ClassVar, Literal, cast
 
 from pydantic import Field
 
-from dume.cabinet.forgetting import forget_handoff, forget_workflow
-from dume.cabinet.writer import WorkflowWriter
 from dume.core.errors import InvalidError, NotFoundError, excerpt
 from dume.core.names import normal_key
 from dume.core.values import check_size
-from dume.memory.forgetting import forget_memories, mark_forgotten
-from dume.memory.judging.decisions import erase_extractions
-from dume.memory.reading import folded_key, read_memory
+from dume.kinds.cabinet.forgetting import forget_handoff, forget_workflow
+from dume.kinds.cabinet.writer import WorkflowWriter
+from dume.kinds.memories.decisions import erase_extractions
+from dume.kinds.memories.forgetting import forget_memories, mark_forgotten
+from dume.kinds.memories.reading import folded_key, read_memory
+from dume.kinds.registers.block import start_epoch
+from dume.kinds.registers.forgetting import forget_registers
+from dume.kinds.registers.schemas import find_schema
 from dume.ops.arguments import Query, key_or_opcode
 from dume.ops.mirrors import prune_mirror
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.query import Hits
 from dume.ops.query import query as word_search
 from dume.ops.recall import Results, recall
-from dume.registers.block import start_epoch
-from dume.registers.entities import read_entity
-from dume.registers.forgetting import forget_registers
-from dume.registers.schemas import find_schema
+from dume.records.entities import read_entity
 from dume.search.index import WHOLE_TENANT
 from dume.store.contract import Draft
 from dume.store.spaces import TENANT_SPACES, Space

@@ -15,9 +15,9 @@ from pydantic import Field
 from dume.access.grant import Grant
 from dume.core.errors import InvalidError, NotFoundError, excerpt
 from dume.core.names import EVERY_ENTITY, Entity
-from dume.documents import folders
-from dume.documents.files import File, list_files
-from dume.documents.roots import allow_root, allowed_path, resolved
+from dume.kinds.documents import folders
+from dume.kinds.documents.files import File, list_files
+from dume.kinds.documents.roots import allow_root, allowed_path, resolved
 from dume.ops.arguments import Limit
 from dume.ops.code import codebase_of
 from dume.ops.operation import Call, Model, Tool, operation

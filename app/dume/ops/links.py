@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field
 
 from dume.core.errors import NotFoundError
-from dume.memory import links
-from dume.memory.links import DEFAULT_LABEL, Direction
-from dume.memory.reading import find_memory, read_memory
+from dume.kinds.memories import links
+from dume.kinds.memories.links import DEFAULT_LABEL, Direction
+from dume.kinds.memories.reading import find_memory, read_memory
 from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.store.contract import Draft

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from dume.core.errors import ConflictError, DumeError, RevisionMismatchError
-from dume.memory.model import Kind
-from dume.memory.reading import find_memory
-from dume.memory.screening import Screened, screen
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.model import Kind
+from dume.kinds.memories.reading import find_memory
+from dume.kinds.memories.screening import Screened, screen
+from dume.kinds.memories.writer import MemoryWriter
 from dume.ops.arguments import Moment
 from dume.ops.memory_views import Memory, MemoryId, NewMemory, Salience, Weight, given_fields
 from dume.ops.operation import Call, Model, Tool, operation

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Self
 from msgspec.structs import asdict
 from pydantic import Field
 
-from dume.memory import model
-from dume.memory.model import Kind, Status
+from dume.kinds.memories import model
+from dume.kinds.memories.model import Kind, Status
 from dume.ops.arguments import Moment
 from dume.ops.operation import Input, Model
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from uuid import UUID
 
 from dume.access.keys import list_keys
-from dume.cabinet.pages import mirror_cabinet
 from dume.core.errors import StoreError
 from dume.core.names import Entity
-from dume.intake.cards.filing import POINTERS, file_name
-from dume.intake.cards.store import decode_card, list_cards
+from dume.kinds.cabinet.pages import mirror_cabinet
+from dume.kinds.cards.filing import POINTERS, file_name
+from dume.kinds.cards.store import decode_card, list_cards
 from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Store, Tenant, tenant_named
 from dume.store.mirror import Mirror, safe_name
 from dume.store.spaces import Space

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from dume.access.grant import Grant
 from dume.core.errors import ConflictError, InvalidError
 from dume.core.names import EVERY_ENTITY, Entity
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.near_misses import check_fields
-from dume.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.store.contract import Draft, Snapshot
 from dume.store.mirror import Mirror

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from dume.core.errors import NotFoundError, excerpt
-from dume.documents.roots import allowed_path, list_roots, resolved
+from dume.kinds.documents.roots import allowed_path, list_roots, resolved
 from dume.ops.operation import Call, Model, operation
 
 _LISTED = 1000

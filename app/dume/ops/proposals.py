@@ -9,15 +9,15 @@ from pydantic import Field
 
 from dume.core.errors import NotFoundError, excerpt
 from dume.core.values import Value
-from dume.memory.forgetting import erase_memory
-from dume.memory.ids import PREFIX
-from dume.memory.model import Memory
-from dume.memory.reading import proposed_memories, read_memory
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.forgetting import erase_memory
+from dume.kinds.memories.ids import PREFIX
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import proposed_memories, read_memory
+from dume.kinds.memories.writer import MemoryWriter
+from dume.kinds.registers import proposals
+from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.memories import write_memories
 from dume.ops.operation import Call, Model, operation
-from dume.registers import proposals
-from dume.registers.writer import RegisterWriter
 
 ProposalId = Annotated[str, Field(description="From the list of proposals.")]
 

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from dume.core.names import EVERY_ENTITY, Entity
 from dume.core.values import spell
-from dume.documents.passages import passage_at
-from dume.intake.cards.store import decode_card
-from dume.memory.reading import memory_at
+from dume.kinds.cards.store import decode_card
+from dume.kinds.documents.passages import passage_at
+from dume.kinds.memories.reading import memory_at
+from dume.kinds.registers.schemas import find_opcode, opcode_key
+from dume.kinds.registers.state import read_register
 from dume.ops.arguments import Key, Query, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.registers.entities import read_entity
-from dume.registers.schemas import find_opcode, opcode_key
-from dume.registers.state import read_register
+from dume.records.entities import read_entity
 from dume.search.excerpts import best_excerpt
 from dume.search.index import WHOLE_TENANT
 from dume.search.lexical import Match, matches

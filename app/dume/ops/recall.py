@@ -5,10 +5,10 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field
 
 from dume.core.errors import InvalidError
-from dume.memory.hits import Filters, Mode, Recalled, Scope
-from dume.memory.model import Kind, Memory, Status
+from dume.kinds.memories.model import Kind, Memory, Status
 from dume.ops.arguments import LastMoment, Moment, Query
 from dume.ops.operation import Call, Model, Tool, operation
+from dume.recall.hits import Filters, Mode, Recalled, Scope
 
 _RERANKED = 20
 
@@ -113,7 +113,7 @@ def recall(
 
 def _reranked(call: Call, query: str, hits: list[Recalled]) -> tuple[list[Recalled], str | None]:
     """Scores stay with their places, so that sorting by score keeps the judge's order."""
-    from dume.memory.judging.rerank import rerank
+    from dume.learning.judging.rerank import rerank
 
     if not (judge := call.runtime.judge):
         return hits, "Not reranked: that needs the setting judge_model."

@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from dume.core.record import Record
 from dume.core.values import Value
+from dume.kinds.registers import state
+from dume.kinds.registers.history import Action, HistoryEntry
 from dume.ops.operation import Model
-from dume.registers import state
-from dume.registers.history import Action, HistoryEntry
 
 
 class Register(Model):

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from dume.core.schema import DataType, Schema
+from dume.kinds.registers import declarations, packs, schemas
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.registers import declarations, packs, schemas
 
 
 class Opcode(Model):

@@ -8,12 +8,13 @@ from msgspec import Meta
 from pydantic import Field
 
 from dume.core.names import Entity, normal_key
+from dume.kinds.registers import history, state
+from dume.kinds.registers.writer import not_set
 from dume.ops.arguments import Key, Limit, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.register_views import Change, Register
-from dume.registers import entities, history, state
-from dume.registers.writer import not_set
+from dume.records import entities
 from dume.store.contract import Snapshot
 
 _EntityId = Annotated[bytes, Meta(min_length=16, max_length=16)]

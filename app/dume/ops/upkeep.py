@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec import MsgspecError
 
-from dume.cabinet.briefing import read_briefing, rule_key
-from dume.cabinet.handoffs import list_handoffs
-from dume.cabinet.workflows import list_workflows
 from dume.core.errors import DumeError, StoreError
 from dume.core.names import Entity
-from dume.intake.cards.store import list_cards
+from dume.kinds.cabinet.briefing import read_briefing, rule_key
+from dume.kinds.cabinet.handoffs import list_handoffs
+from dume.kinds.cabinet.workflows import list_workflows
+from dume.kinds.cards.store import list_cards
 from dume.ops.mirrors import prune_mirrors
 from dume.ops.operation import Model
-from dume.registers.entities import read_entity
+from dume.records.entities import read_entity
 from dume.runtime import Runtime
 from dume.search.index import WHOLE_TENANT
 from dume.settings import Settings
@@ -113,9 +113,9 @@ def _owners(store: Store) -> list[tuple[Tenant, bytes]]:
 
 
 def _entity_faults(runtime: Runtime, tenant: Tenant, id: bytes) -> list[Fault]:
-    from dume.documents.checking import document_faults
-    from dume.memory.checking import memory_faults
-    from dume.registers.checking import register_faults
+    from dume.kinds.documents.checking import document_faults
+    from dume.kinds.memories.checking import memory_faults
+    from dume.kinds.registers.checking import register_faults
 
     inspections: dict[str, Inspection] = {
         "registers": register_faults,

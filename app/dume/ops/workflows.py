@@ -7,15 +7,15 @@ from typing import Annotated, Self, TypeVar
 from msgspec.structs import asdict
 from pydantic import Field
 
-from dume.cabinet import workflows
-from dume.cabinet.ids import DEFAULT_CATEGORY, LETTERS, category_named
-from dume.cabinet.pages import mirror_cabinet
-from dume.cabinet.wording import Screen
-from dume.cabinet.workflows import ALWAYS
-from dume.cabinet.workflows import Workflow as StoredWorkflow
-from dume.cabinet.writer import Saved, WorkflowWriter
 from dume.core.errors import InvalidError
 from dume.core.values import check_size
+from dume.kinds.cabinet import workflows
+from dume.kinds.cabinet.ids import DEFAULT_CATEGORY, LETTERS, category_named
+from dume.kinds.cabinet.pages import mirror_cabinet
+from dume.kinds.cabinet.wording import Screen
+from dume.kinds.cabinet.workflows import ALWAYS
+from dume.kinds.cabinet.workflows import Workflow as StoredWorkflow
+from dume.kinds.cabinet.writer import Saved, WorkflowWriter
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page

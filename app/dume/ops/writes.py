@@ -9,13 +9,13 @@ from dume.core.errors import InvalidError, TooLargeError
 from dume.core.names import normal_key
 from dume.core.record import Flag
 from dume.core.values import same
+from dume.kinds.registers import undo as undoing
+from dume.kinds.registers.block import start_epoch
+from dume.kinds.registers.history import entries_at
+from dume.kinds.registers.writer import RegisterWriter, Written, not_set
 from dume.ops.arguments import Key, Revision, Scalar, key_or_opcode
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.register_views import Change, Event, Register, redaction_notes
-from dume.registers import undo as undoing
-from dume.registers.block import start_epoch
-from dume.registers.history import entries_at
-from dume.registers.writer import RegisterWriter, Written, not_set
 
 MAX_BATCH = 20_000
 

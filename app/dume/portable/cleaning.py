@@ -11,21 +11,21 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dume.cabinet.handoffs import Handoff
-from dume.cabinet.ids import category_named
-from dume.cabinet.wording import Screen
-from dume.cabinet.workflows import Workflow
 from dume.core.errors import InvalidError, excerpt
 from dume.core.names import normal_key
 from dume.core.redaction import redact, redact_value
 from dume.core.values import INT64, MAX_VALUE_BYTES, Value, check_size, storable
-from dume.intake.cards.card import FACTS, SECTIONS, Card
-from dume.intake.cards.ids import MAX_ID
-from dume.intake.cards.personal import remove_personal_data
-from dume.memory.ids import id_of, key_of
-from dume.memory.judging.decisions import Decision
-from dume.memory.model import Memory
-from dume.memory.screening import screen
+from dume.kinds.cabinet.handoffs import Handoff
+from dume.kinds.cabinet.ids import category_named
+from dume.kinds.cabinet.wording import Screen
+from dume.kinds.cabinet.workflows import Workflow
+from dume.kinds.cards.card import FACTS, SECTIONS, Card
+from dume.kinds.cards.ids import MAX_ID
+from dume.kinds.cards.personal import remove_personal_data
+from dume.kinds.memories.decisions import Decision
+from dume.kinds.memories.ids import id_of, key_of
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import screen
 from dume.portable import records
 from dume.portable.lines import check_moment
 from dume.portable.records import Line

@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from msgspec import json
 from msgspec.structs import astuple, replace
 
-from dume.cabinet.handoffs import list_handoffs
-from dume.cabinet.workflows import list_versions, list_workflows
 from dume.core.builtins import BUILT_IN_BY_NAME
 from dume.core.names import Entity
 from dume.core.record import Record
 from dume.core.values import Value
-from dume.documents.contents import read_content
-from dume.documents.files import list_files, read_chunks
-from dume.documents.folders import list_folders
-from dume.intake.cards.store import list_cards
-from dume.memory.forgetting import kept_sources
-from dume.memory.ids import id_of
-from dume.memory.judging.decisions import list_decisions
-from dume.memory.links import list_links
-from dume.memory.model import decode_memory
-from dume.memory.reading import earlier_versions
+from dume.kinds.cabinet.handoffs import list_handoffs
+from dume.kinds.cabinet.workflows import list_versions, list_workflows
+from dume.kinds.cards.store import list_cards
+from dume.kinds.documents.contents import read_content
+from dume.kinds.documents.files import list_files, read_chunks
+from dume.kinds.documents.folders import list_folders
+from dume.kinds.memories.decisions import list_decisions
+from dume.kinds.memories.forgetting import kept_sources
+from dume.kinds.memories.ids import id_of
+from dume.kinds.memories.links import list_links
+from dume.kinds.memories.model import decode_memory
+from dume.kinds.memories.reading import earlier_versions
+from dume.kinds.registers.history import decode_entry
+from dume.kinds.registers.proposals import list_proposals
+from dume.kinds.registers.schemas import list_schemas
+from dume.kinds.registers.state import Register, list_registers
 from dume.portable import records
 from dume.portable.records import Held, Line, Mark
-from dume.registers.history import decode_entry
-from dume.registers.proposals import list_proposals
-from dume.registers.schemas import list_schemas
-from dume.registers.state import Register, list_registers
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 

@@ -5,12 +5,12 @@ from itertools import count
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dume.cabinet.handoffs import leave_handoff, list_handoffs, put_handoff
-from dume.cabinet.ids import LETTERS
-from dume.cabinet.wording import one_line
-from dume.cabinet.workflows import Workflow, list_versions, list_workflows, next_id
-from dume.cabinet.writer import WorkflowWriter
 from dume.core.names import Entity
+from dume.kinds.cabinet.handoffs import leave_handoff, list_handoffs, put_handoff
+from dume.kinds.cabinet.ids import LETTERS
+from dume.kinds.cabinet.wording import one_line
+from dume.kinds.cabinet.workflows import Workflow, list_versions, list_workflows, next_id
+from dume.kinds.cabinet.writer import WorkflowWriter
 from dume.portable import records
 from dume.portable.backdated import Backdated
 from dume.store.contract import Draft

@@ -6,13 +6,13 @@ from msgspec import msgpack
 from msgspec.structs import astuple, replace
 
 from dume.core.names import Entity
-from dume.memory.forgetting import keep_sources, mark_forgotten
-from dume.memory.ids import id_of, key_of
-from dume.memory.judging.decisions import Asked, list_decisions, record
-from dume.memory.links import DEFAULT_LABEL, Link, add_link, cell_keys
-from dume.memory.reading import memory_at, memory_key, memory_with_key
-from dume.memory.screening import Screened, screen_label
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.decisions import Asked, list_decisions, record
+from dume.kinds.memories.forgetting import keep_sources, mark_forgotten
+from dume.kinds.memories.ids import id_of, key_of
+from dume.kinds.memories.links import DEFAULT_LABEL, Link, add_link, cell_keys
+from dume.kinds.memories.reading import memory_at, memory_key, memory_with_key
+from dume.kinds.memories.screening import Screened, screen_label
+from dume.kinds.memories.writer import MemoryWriter
 from dume.portable import records
 from dume.portable.backdated import Backdated
 from dume.portable.ledger import is_forgotten

@@ -10,17 +10,17 @@ from dume.core.names import Entity, name_hash, normal_key
 from dume.core.record import Flag, Record, encode_slot
 from dume.core.schema import MINTED_OPCODES, Schema
 from dume.core.values import Value, same
+from dume.kinds.registers import block, history, schemas
+from dume.kinds.registers.declarations import Declaration, checked
+from dume.kinds.registers.packs import FIRST_OPCODES, find_pack
+from dume.kinds.registers.proposals import hold_proposal
+from dume.kinds.registers.state import Register, put_register
+from dume.kinds.registers.writer import RegisterWriter
 from dume.portable import records
 from dume.portable.backdated import Backdated
 from dume.portable.cleaning import check_origin
 from dume.portable.records import Held
-from dume.registers import block, history, schemas
-from dume.registers.declarations import Declaration, checked
-from dume.registers.entities import open_entity, save_entity
-from dume.registers.packs import FIRST_OPCODES, find_pack
-from dume.registers.proposals import hold_proposal
-from dume.registers.state import Register, put_register
-from dume.registers.writer import RegisterWriter
+from dume.records.entities import open_entity, save_entity
 from dume.store.contract import Draft
 from dume.store.spaces import Space
 

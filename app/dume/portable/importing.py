@@ -10,19 +10,19 @@ from msgspec.structs import astuple, replace
 
 from dume.core.errors import InvalidError
 from dume.core.names import Entity
-from dume.documents import contents
-from dume.documents.chunks import Chunk
-from dume.documents.files import File, put_file
-from dume.documents.folders import count_files
-from dume.intake.cards.store import put_card, read_card
-from dume.memory.reading import memory_key
+from dume.kinds.cards.store import put_card, read_card
+from dume.kinds.documents import contents
+from dume.kinds.documents.chunks import Chunk
+from dume.kinds.documents.files import File, put_file
+from dume.kinds.documents.folders import count_files
+from dume.kinds.memories.reading import memory_key
 from dume.portable import records
 from dume.portable.import_cabinet import CabinetImport
 from dume.portable.import_memories import MemoryImport
 from dume.portable.import_registers import RegisterImport
 from dume.portable.reading import Numbered, at_line
 from dume.portable.records import KINDS, Line, tag_of
-from dume.registers.entities import open_entity, save_entity
+from dume.records.entities import open_entity, save_entity
 from dume.settings import Settings
 from dume.store.contract import Draft
 from dume.store.spaces import Space

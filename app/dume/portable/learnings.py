@@ -9,9 +9,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from dume.core.errors import DumeError, InvalidError, excerpt
-from dume.memory.ids import PREFIX, id_of, key_of
-from dume.memory.model import Kind, Memory
-from dume.memory.screening import screen
+from dume.kinds.memories.ids import PREFIX, id_of, key_of
+from dume.kinds.memories.model import Kind, Memory
+from dume.kinds.memories.screening import screen
 from dume.portable.lines import Json, Score, event_key, json_object, shaped
 from dume.portable.sheet import Piece, ended
 

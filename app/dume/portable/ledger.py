@@ -11,7 +11,7 @@ from uuid import UUID
 
 from dume.core.names import Entity, name_hash
 from dume.portable.folder import AgentFolder
-from dume.registers.entities import open_entity, read_entity, save_entity
+from dume.records.entities import open_entity, read_entity, save_entity
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 from dume.core.errors import DumeError, InvalidError
 from dume.core.names import name_hash
-from dume.memory.ids import id_of, key_of
-from dume.memory.model import Memory
-from dume.memory.screening import screen
+from dume.kinds.memories.ids import id_of, key_of
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import screen
 from dume.portable.learnings import event_id, iso_time
 from dume.portable.lines import event_key
 from dume.portable.sheet import Piece, ended

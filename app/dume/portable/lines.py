@@ -8,7 +8,7 @@ from msgspec import Meta
 from dume.core.errors import InvalidError, NotFoundError
 from dume.core.names import name_hash
 from dume.core.redaction import redact
-from dume.memory.ids import key_of
+from dume.kinds.memories.ids import key_of
 
 T = TypeVar("T")
 

@@ -10,17 +10,17 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from dume.core.names import Entity
-from dume.memory.ids import key_of
-from dume.memory.model import Memory
-from dume.memory.reading import (
+from dume.kinds.memories.ids import key_of
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.reading import (
     earlier_versions,
     list_memories,
     memory_at,
     memory_key,
     memory_with_key,
 )
-from dume.memory.screening import Screened
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.screening import Screened
+from dume.kinds.memories.writer import MemoryWriter
 from dume.portable import ledger
 from dume.portable.lessons import Lessons, is_lesson
 from dume.portable.sheet import Format, Sheet

@@ -6,8 +6,8 @@ from msgspec import Meta, Struct, json
 
 from dume.core.errors import InvalidError, excerpt
 from dume.core.names import name_hash
-from dume.memory.ids import id_of
-from dume.memory.model import Kind, Memory
+from dume.kinds.memories.ids import id_of
+from dume.kinds.memories.model import Kind, Memory
 from dume.portable.lines import LAST_SECOND, Json, shaped
 from dume.portable.records import Count, Line, LinkLine, MemoryLine
 

@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from dume.cabinet.handoffs import Handoff
-from dume.cabinet.workflows import Workflow
 from dume.core.schema import Schema
 from dume.core.values import Value
-from dume.intake.cards.card import Card
-from dume.memory.judging.decisions import Decision
-from dume.memory.model import Memory
+from dume.kinds.cabinet.handoffs import Handoff
+from dume.kinds.cabinet.workflows import Workflow
+from dume.kinds.cards.card import Card
+from dume.kinds.memories.decisions import Decision
+from dume.kinds.memories.model import Memory
+from dume.kinds.registers.history import Action
 from dume.portable.lines import LAST_SECOND
-from dume.registers.history import Action
 
 VERSION = 1
 

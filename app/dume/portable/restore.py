@@ -15,10 +15,10 @@ from msgspec import msgpack
 
 from dume.access.keys import ApiKey
 from dume.core.names import Entity
+from dume.kinds.registers.block import start_epoch
 from dume.portable.backup import write_backup
 from dume.portable.backup_file import Backup
 from dume.portable.replacing import replacing
-from dume.registers.block import start_epoch
 from dume.store.contract import SYSTEM_TENANT, Actor, Change, Store
 from dume.store.spaces import TENANT_SPACES, Space
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from dume.core.errors import ConflictError, InvalidError
-from dume.memory.model import Memory
-from dume.memory.screening import Screened
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.screening import Screened
 
 _CONFLICT = re.compile(rb"(?:<{7}|>{7})(?:\s|$)")
 

@@ -13,8 +13,8 @@ from typing import NamedTuple, cast
 
 from dume.core.errors import DumeError
 from dume.core.names import Entity
-from dume.memory.model import Memory
-from dume.memory.writer import MemoryWriter
+from dume.kinds.memories.model import Memory
+from dume.kinds.memories.writer import MemoryWriter
 from dume.portable import ledger
 from dume.portable.folder import AgentFolder
 from dume.portable.learnings import Learnings

@@ -7,8 +7,8 @@ import docx
 import pytest
 from openpyxl.comments import Comment
 
-from dume.documents.chunks import Chunk
 from dume.intake.readers import UnreadableError, read_document
+from dume.kinds.documents.chunks import Chunk
 from tests.intake.readers.samples import ROWS, joined, pdf, placeless, report, saved, workbook
 
 HEADER = "item | city | price"

@@ -1,4 +1,4 @@
-from dume.documents.chunks import Chunk
+from dume.kinds.documents.chunks import Chunk
 from tests.intake.readers.samples import joined, read
 
 PAGE = """\

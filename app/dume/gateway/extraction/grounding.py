@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from dume.core.directives import human_directives
 from dume.core.errors import TooLargeError
-from dume.memory.judging.wording import stems, telling_stems
+from dume.learning.judging.wording import stems, telling_stems
 
 MAX_VALUE = 100
 

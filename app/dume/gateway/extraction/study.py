@@ -15,14 +15,14 @@ from dume.core.names import Entity
 from dume.core.values import from_typed
 from dume.gateway.extraction.heard import Heard, Moment, Relayed
 from dume.gateway.extraction.question import Facts, believed, extract, worth_judging
-from dume.memory.judging.decisions import Asked, record
+from dume.kinds.memories.decisions import Asked, record
+from dume.kinds.registers.history import HistoryEntry, list_history
+from dume.kinds.registers.proposals import list_proposals
+from dume.kinds.registers.schemas import list_schemas
+from dume.kinds.registers.state import list_registers
+from dume.kinds.registers.writer import EXTRACTION_ORIGIN, RegisterWriter
 from dume.models.judge import Judge, Prompt, as_json
-from dume.registers.entities import open_entity, save_entity
-from dume.registers.history import HistoryEntry, list_history
-from dume.registers.proposals import list_proposals
-from dume.registers.schemas import list_schemas
-from dume.registers.state import list_registers
-from dume.registers.writer import EXTRACTION_ORIGIN, RegisterWriter
+from dume.records.entities import open_entity, save_entity
 from dume.runtime import Runtime
 from dume.store.contract import Draft, Snapshot
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from dume.core.redaction import redact
-from dume.documents.chunks import Chunk
 from dume.intake.readers.cutting import LONGEST, PROSE, TARGET, cut
 from dume.intake.readers.document import Document, over_limit
 from dume.intake.readers.keyed_secrets import marker_for
 from dume.intake.readers.outline import Outline
+from dume.kinds.documents.chunks import Chunk
 
 MOST_BLOCKS = 2_000_000
 MOST_CHARACTERS = 100_000_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from dume.documents.chunks import Chunk
+from dume.kinds.documents.chunks import Chunk
 
 TARGET = 1500
 LONGEST = 4000

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from dume.core.errors import DumeError
 from dume.core.values import Value
-from dume.documents.chunks import Chunk
+from dume.kinds.documents.chunks import Chunk
 
 
 class Document(Struct, frozen=True):

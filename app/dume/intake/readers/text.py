@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from dume.core.redaction import redact
-from dume.documents.chunks import Chunk
 from dume.intake.readers.cutting import CODE, PROSE, cut
 from dume.intake.readers.document import Document
 from dume.intake.readers.outline import Outline
+from dume.kinds.documents.chunks import Chunk
 
 _MARK = re.compile(
     r"\n(?:[ \t]*+(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)(?P<info>[^\n]*+)"

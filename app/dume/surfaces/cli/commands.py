@@ -17,7 +17,7 @@ from typer.core import TyperCommand
 from dume.core.errors import InvalidError, excerpt
 from dume.ops.operation import Call, Operation
 from dume.ops.problems import describe_problems
-from dume.registers.entities import list_entities, read_entity
+from dume.records.entities import list_entities, read_entity
 from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.arguments import is_register_value, read_arguments, takes_assignment
 from dume.surfaces.cli.opening import opened_call

@@ -15,7 +15,7 @@ from dume.surfaces.cli.options import Config, TenantName
 from dume.surfaces.cli.output import say
 
 if TYPE_CHECKING:
-    from dume.memory.judging.decisions import Decision
+    from dume.kinds.memories.decisions import Decision
 
 app = typer.Typer(help="What the judge was asked, and what it said.")
 
@@ -46,8 +46,8 @@ def _write(file: str, rows: Iterator[dict[str, object]]) -> int:
 
 
 def _rows(snapshot: Snapshot, only: Entity | None) -> Iterator[dict[str, object]]:
-    from dume.memory.judging.decisions import list_decisions
-    from dume.registers.entities import list_entities
+    from dume.kinds.memories.decisions import list_decisions
+    from dume.records.entities import list_entities
 
     for entity, _ in list_entities(snapshot, only=only):
         for decision_id, decision in list_decisions(snapshot, entity):

@@ -44,9 +44,9 @@ def ingest(
     config: Config = None,
 ) -> None:
     """Make a folder's files searchable, and let HTTP and MCP callers ingest it too."""
-    from dume.documents.roots import resolved
     from dume.intake.crawl import Crawl
     from dume.intake.jobs import PathJob
+    from dume.kinds.documents.roots import resolved
     from dume.ops.ingest import run_ingest
 
     def run(changes_only: bool = False) -> None:
@@ -77,7 +77,7 @@ def allow(
     config: Config = None,
 ) -> None:
     """Let HTTP and MCP callers ingest from a folder, and list the folders that they may."""
-    from dume.documents.roots import list_roots, resolved
+    from dume.kinds.documents.roots import list_roots, resolved
 
     if remove and path is None:
         raise InvalidError("--remove takes a PATH.")
@@ -94,15 +94,15 @@ def allow(
 
 
 def _allow(call: "Call", root: Path) -> None:
-    from dume.documents.roots import allow_root
     from dume.intake.crawl import Crawl
+    from dume.kinds.documents.roots import allow_root
 
     Crawl(root).check()
     call.write(lambda draft: allow_root(draft, root))
 
 
 def _revoke(call: "Call", root: Path) -> None:
-    from dume.documents.roots import revoke_root
+    from dume.kinds.documents.roots import revoke_root
 
     if not call.write(lambda draft: revoke_root(draft, root)):
         message = f"{excerpt(str(root), 200)} was not allowed by a command. See `dume allow`."

@@ -91,7 +91,7 @@ def export(
 ) -> None:
     """Write everything that an entity has as JSON lines."""
     from dume.portable.exporting import export_lines
-    from dume.registers.entities import read_entity
+    from dume.records.entities import read_entity
 
     with opened_call(entity, tenant, config) as call, call.read() as snapshot, _file_errors():
         if not read_entity(snapshot, call.entity):
@@ -169,9 +169,9 @@ def _read(file: str) -> bytes:
 
 
 def _mirror(call: "Call", added: Mapping[str, int]) -> None:
-    from dume.cabinet.pages import mirror_cabinet
-    from dume.intake.cards.filing import file_name
-    from dume.intake.cards.store import list_cards
+    from dume.kinds.cabinet.pages import mirror_cabinet
+    from dume.kinds.cards.filing import file_name
+    from dume.kinds.cards.store import list_cards
 
     if added.keys() & {"workflow", "handoff"}:
         mirror_cabinet(call.assets, call.runtime.store, call.grant.tenant, call.entity)

@@ -10,9 +10,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from dume.core.names import Entity
+from dume.kinds.registers.history import decode_entry
 from dume.ops.register_views import Event
-from dume.registers.entities import read_entity
-from dume.registers.history import decode_entry
+from dume.records.entities import read_entity
 from dume.store.contract import Change, Snapshot, Store, Tenant
 from dume.store.spaces import Space
 

@@ -45,8 +45,8 @@ class _StoppedError(Exception):
 
 
 def standard_jobs(runtime: Runtime) -> Iterator[Job]:
-    from dume.memory.dream_job import DreamJob
-    from dume.memory.judging.job import ReviewJob
+    from dume.learning.dream_job import DreamJob
+    from dume.learning.judging.job import ReviewJob
     from dume.surfaces.jobs.retention import RetentionJob
 
     if judge := runtime.judge:

@@ -14,8 +14,8 @@ from itertools import groupby, islice, takewhile
 from msgspec import msgpack
 
 from dume.core.record import Record
-from dume.memory.judging.decisions import Decision
-from dume.registers.history import decode_entry
+from dume.kinds.memories.decisions import Decision
+from dume.kinds.registers.history import decode_entry
 from dume.settings import Settings
 from dume.store.contract import Actor, Cell, Draft, Store, Tenant
 from dume.store.spaces import Space

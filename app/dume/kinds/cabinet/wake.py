@@ -1,0 +1,78 @@
+"""What an agent reads first: the rules whole, and all else within a fixed size.
+
+Sizes are those of the JSON reply, escapes and envelope included. The work done is the same
+however long the history is.
+"""
+
+import json
+import time
+
+from dume.core import tags
+from dume.core.names import Entity
+from dume.core.values import spell
+from dume.kinds.cabinet.briefing import read_briefing
+from dume.kinds.cabinet.handoffs import Handoff, last_handoff
+from dume.kinds.cabinet.wording import fitted, utf8_size
+from dume.kinds.registers.block import read_block
+from dume.kinds.registers.state import read_register
+from dume.records.entities import read_entity
+from dume.store.contract import Snapshot
+
+WAKE_TOKENS = 250
+OPERATOR_KEYS = ("OPERATOR", "OPERATOR_NAME", "USER_NAME")
+
+_ROOM = WAKE_TOKENS * tags.BYTES_PER_TOKEN - len('{"text": ""}')
+_NAME_ROOM = 72
+_KEPT_FROM_MOVE = 120  # so that even the longest next move leaves a hint of the rest
+_NO_HANDOFF = "No handoff yet. Leave one with cabinet_refresh or `dume handoff` before you stop."
+
+
+def wake_text(snapshot: Snapshot, entity: Entity) -> str:
+    handoff = last_handoff(snapshot, entity)
+    names = [_line("Entity", entity.name, _NAME_ROOM), _operator(snapshot, entity)]
+    room = _ROOM - _size(*names)
+    move = _line("Next move", handoff.next_move, room - _KEPT_FROM_MOVE) if handoff else _NO_HANDOFF
+    room -= _size(move)
+    registers = _registers(snapshot, entity, room - _size(*_past(handoff, room // 2)))
+    past = _past(handoff, room - _size(registers))
+    rules = read_briefing(snapshot, entity).rules.values()
+    return "\n".join(filter(None, (*names, *rules, registers, *past, move)))
+
+
+def _operator(snapshot: Snapshot, entity: Entity) -> str:
+    found = next(filter(None, (read_register(snapshot, entity, k) for k in OPERATOR_KEYS)), None)
+    return _line("Operator", spell(found.value), _NAME_ROOM) if found else ""
+
+
+def _past(handoff: Handoff | None, room: int) -> list[str]:
+    if handoff is None:
+        return []
+    day = time.strftime("%Y-%m-%d", time.gmtime(handoff.timestamp))
+    summary = _line(f"Last handoff ({day})", handoff.summary, room)
+    return [summary, _line("Files touched", handoff.files_touched, room - _size(summary))]
+
+
+def _registers(snapshot: Snapshot, entity: Entity, room: int) -> str:
+    """Those that a state block of this size would hold. A value is whole or left out."""
+    info = read_entity(snapshot, entity)
+    if not info or not info.candidates:
+        return ""
+    budget = (room + len(tags.tagged("STATE", []))) // tags.BYTES_PER_TOKEN
+    while budget > 0:
+        entries = list(read_block(snapshot, entity, budget).entries.values())
+        if left_out := info.candidates - len(entries):
+            entries.append(f"({left_out} more left out)")
+        line = f"Registers: {tags.SEPARATOR.join(entries)}"
+        if _size(line) <= room:
+            return line
+        budget = budget * 7 // 8  # escapes made it longer than the block reckoned
+    return ""
+
+
+def _line(label: str, text: str, room: int) -> str:
+    return fitted(label, text, room, _size)
+
+
+def _size(*lines: str) -> int:
+    # A JSON string's two quotes stand in for the escaped line break after it.
+    return sum(utf8_size(json.dumps(line, ensure_ascii=False)) for line in lines if line)

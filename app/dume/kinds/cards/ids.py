@@ -1,0 +1,44 @@
+"""The ids of cards, and the ways people type them."""
+
+import hashlib
+import re
+
+from dume.kinds.cards.card import Kind
+
+MAX_ID = 200
+
+PREFIXES: dict[Kind, str] = {"adr": "ADR-", "error": "ERR_", "incident": "INC-"}
+
+_ADR_PREFIX = re.compile(r"(?i)^(?:(?:adr|pr)(?:[-_ #]+(?=[^-_ #])|(?=\d))|#(?=.))")
+_ANY_PREFIX = re.compile(r"^(?:adr|pr|err|inc|incident) ")
+_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
+_WORDS = re.compile(r"\d+|[^\W\d_]+")
+
+
+def digest_id(kind: Kind, text: str) -> str:
+    """An error's fingerprint, and the handle of any card whose payload has no id."""
+    return PREFIXES[kind] + hashlib.blake2b(text.encode(), digest_size=4).hexdigest().upper()
+
+
+def card_id(kind: Kind, given: str) -> str:
+    return "ADR-" + _ADR_PREFIX.sub("", given) if kind == "adr" else given
+
+
+def identity(kind: Kind, given: str) -> str:
+    """Ids with the same identity are one card. INC-7 and INC007 may come from two trackers."""
+    folded = card_id(kind, given.strip()).casefold()
+    return re.sub(r"^adr-0+(?=\d+$)", "adr-", folded) if kind == "adr" else folded
+
+
+def could_mean(typed: str, actual: str) -> bool:
+    """Whether they differ only in case, punctuation, zeros or prefix, or `typed` is its number."""
+    wanted, full = _loose(typed), _loose(actual)
+    if not wanted:
+        return False
+    if wanted.isdecimal() and re.fullmatch(rf"[^\W\d]+ {wanted}", full):
+        return True
+    return _ANY_PREFIX.sub("", wanted) == full or wanted in (full, _ANY_PREFIX.sub("", full))
+
+
+def _loose(text: str) -> str:
+    return " ".join(_WORDS.findall(_LEADING_ZEROS.sub("", text.casefold())))

@@ -1,0 +1,53 @@
+"""The folders that an entity's files came from. One exists for as long as it has a file."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct, msgpack
+
+from dume.core.names import name_hash
+from dume.kinds.documents.files import File, as_prefix, list_files
+from dume.store.contract import Draft, Snapshot
+from dume.store.spaces import Space
+
+UPLOADS = "uploads"
+
+
+class Folder(Struct):
+    path: str
+    first_revision: int
+    updated: int = 0
+    files: int = 0
+    size: int = 0
+
+
+_decode = msgpack.Decoder(Folder).decode
+
+
+def list_folders(snapshot: Snapshot, entity_id: bytes) -> list[Folder]:
+    folders = (_decode(cell.value) for cell in snapshot.scan(Space.FOLDER, entity_id))
+    return sorted(folders, key=lambda folder: folder.path)
+
+
+def count_files(draft: Draft, entity_id: bytes, path: str, files: int, size: int) -> None:
+    """Add to the folder's totals."""
+    key = entity_id + name_hash(path)
+    raw = draft.get(Space.FOLDER, key)
+    folder = _decode(raw) if raw else Folder(path, draft.revision)
+    folder.files += files
+    folder.size += size
+    folder.updated = int(draft.now)
+    if folder.files:
+        draft.put(Space.FOLDER, key, msgpack.encode(folder))
+    else:
+        draft.delete(Space.FOLDER, key)
+
+
+def files_under(snapshot: Snapshot, entity_id: bytes, location: str) -> Iterator[File]:
+    """The files at or under a location, through whichever folder they were ingested."""
+    wanted = as_prefix(location)
+    for folder in list_folders(snapshot, entity_id):
+        if as_prefix(folder.path).startswith(wanted):
+            yield from list_files(snapshot, entity_id, folder.path)
+        elif wanted.startswith(as_prefix(folder.path)):
+            files = list_files(snapshot, entity_id, folder.path)
+            yield from (file for file in files if as_prefix(file.location).startswith(wanted))

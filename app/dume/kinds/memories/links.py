@@ -1,0 +1,103 @@
+"""Labelled links between memories. Each is stored under both its ends, so either finds it."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, msgpack
+
+from dume.core.errors import InvalidError
+from dume.core.names import Entity, name_hash
+from dume.kinds.memories.ids import id_of, key_of
+from dume.kinds.memories.reading import read_memory
+from dume.kinds.memories.screening import screen_label
+from dume.store.contract import Cell, Draft, Snapshot
+from dume.store.spaces import Space
+
+Direction = Literal["out", "in", "both"]
+
+DEFAULT_LABEL = "related"
+
+_OUT, _IN = b"\0", b"\1"
+_PREFIXES = {"out": _OUT, "in": _IN, "both": b""}
+
+
+class Link(NamedTuple):
+    src: str
+    dst: str
+    label: str
+
+
+class _Stored(Struct, frozen=True):
+    label: str
+
+
+_decode = msgpack.Decoder(_Stored).decode
+
+
+class Step(NamedTuple):
+    """A memory that a walk reached, and the link that led to it."""
+
+    id: str
+    depth: int
+    link: Link
+
+
+def add_link(draft: Draft, entity: Entity, src_id: str, dst_id: str, label: str) -> Link:
+    """Both memories must exist. Adding a link again changes nothing."""
+    src, dst = (read_memory(draft, entity, each).id for each in (src_id, dst_id))
+    if src == dst:
+        raise InvalidError("A link joins two different memories.")
+    link = Link(src, dst, screen_label(label) or DEFAULT_LABEL)
+    for key in cell_keys(entity, link):
+        draft.put(Space.LINK, key, msgpack.encode(_Stored(link.label)))
+    return link
+
+
+def remove_link(draft: Draft, entity: Entity, link: Link) -> None:
+    for key in cell_keys(entity, link):
+        draft.delete(Space.LINK, key)
+
+
+def list_links(snapshot: Snapshot, entity: Entity) -> Iterator[Link]:
+    """Each of the entity's links, once."""
+    cells = snapshot.scan(Space.LINK, entity.id)
+    return (link_in(cell) for cell in cells if cell.key[32:33] == _OUT)
+
+
+def links_of(
+    snapshot: Snapshot, entity: Entity, memory_id: str, direction: Direction = "both"
+) -> Iterator[Link]:
+    prefix = entity.id + key_of(memory_id) + _PREFIXES[direction]
+    return map(link_in, snapshot.scan(Space.LINK, prefix))
+
+
+def walk(
+    snapshot: Snapshot,
+    entity: Entity,
+    start_id: str,
+    depth: int,
+    direction: Direction = "both",
+    label: str | None = None,
+) -> Iterator[Step]:
+    """Lazily, nearest first, and to each memory once."""
+    start = read_memory(snapshot, entity, start_id).id
+    seen, waiting = {start}, deque([(start, 0)])
+    while waiting and waiting[0][1] < depth:
+        here, distance = waiting.popleft()
+        for link in links_of(snapshot, entity, here, direction):
+            there = link.dst if link.src == here else link.src
+            if there not in seen and label in (None, link.label):
+                seen.add(there)
+                waiting.append((there, distance + 1))
+                yield Step(there, distance + 1, link)
+
+
+def cell_keys(entity: Entity, link: Link) -> tuple[bytes, bytes]:
+    src, dst, label = key_of(link.src), key_of(link.dst), name_hash(link.label)
+    return entity.id + src + _OUT + dst + label, entity.id + dst + _IN + src + label
+
+
+def link_in(cell: Cell) -> Link:
+    here, there, label = id_of(cell.key[16:32]), id_of(cell.key[33:49]), _decode(cell.value).label
+    return Link(here, there, label) if cell.key[32:33] == _OUT else Link(there, here, label)

@@ -1,0 +1,77 @@
+"""Reading an entity's memories."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import json
+
+from dume.core.errors import NotFoundError
+from dume.core.names import Entity, name_hash
+from dume.kinds.memories.ids import key_of, unknown_memory
+from dume.kinds.memories.model import Memory, decode_memory
+from dume.store.contract import Snapshot
+from dume.store.spaces import Space
+
+
+def memory_key(entity: Entity, memory_id: str) -> bytes:
+    return entity.id + key_of(memory_id)
+
+
+def memory_at(snapshot: Snapshot, cell_key: bytes | None) -> Memory | None:
+    raw = cell_key and snapshot.get(Space.MEMORY, cell_key)
+    return decode_memory(raw) if raw else None
+
+
+def read_memory(snapshot: Snapshot, entity: Entity, memory_id: str) -> Memory:
+    if memory := memory_at(snapshot, memory_key(entity, memory_id)):
+        return memory
+    raise unknown_memory(memory_id)
+
+
+def find_memory(snapshot: Snapshot, entity: Entity, id_or_key: str) -> Memory:
+    with suppress(NotFoundError):
+        return read_memory(snapshot, entity, id_or_key)
+    if memory := memory_with_key(snapshot, entity, id_or_key):
+        return memory
+    raise unknown_memory(id_or_key)
+
+
+def memory_with_key(snapshot: Snapshot, entity: Entity, key: str) -> Memory | None:
+    return memory_at(snapshot, snapshot.get(Space.MEMORY_KEY, keyed(entity, key)))
+
+
+def keyed(entity: Entity, key: str) -> bytes:
+    return entity.id + name_hash(folded_key(key))
+
+
+def folded_key(key: str) -> str:
+    return key.strip().casefold().encode(errors="replace").decode()
+
+
+def said(entity: Entity, memory: Memory) -> bytes:
+    """The same for exact duplicates."""
+    # A whole number comes back from the store as a float, and must find the same cell then.
+    moment = None if memory.occurred_at is None else float(memory.occurred_at)
+    words = (memory.content.strip(), folded_key(memory.key), memory.speaker, memory.thread, moment)
+    return entity.id + name_hash(json.encode(words).decode())
+
+
+def list_memories(
+    snapshot: Snapshot, entity: Entity, before: str | None = None
+) -> Iterator[Memory]:
+    """Of every status, newest first, from below the id `before`."""
+    after = memory_key(entity, before) if before else None
+    cells = snapshot.scan(Space.MEMORY, entity.id, after=after, reverse=True)
+    return (decode_memory(cell.value) for cell in cells)
+
+
+def proposed_memories(snapshot: Snapshot, entity: Entity) -> Iterator[Memory]:
+    """Oldest first."""
+    cells = snapshot.scan(Space.MEMORY_PROPOSED, entity.id)
+    return filter(None, (memory_at(snapshot, cell.value) for cell in cells))
+
+
+def earlier_versions(snapshot: Snapshot, entity: Entity, memory_id: str) -> Iterator[Memory]:
+    """Newest first. Each one's `retired_at` is when it was replaced."""
+    cells = snapshot.scan(Space.MEMORY_VERSION, memory_key(entity, memory_id), reverse=True)
+    return (decode_memory(cell.value) for cell in cells)

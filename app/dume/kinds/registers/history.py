@@ -1,0 +1,76 @@
+"""Every change to a register, with its origin and what it replaced."""
+
+import struct
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Literal
+
+from msgspec import Struct, msgpack
+
+from dume.core.names import Entity
+from dume.core.record import MARKS, Record
+from dume.core.values import Value, same
+from dume.kinds.registers.state import Register
+from dume.store.contract import Draft, Snapshot
+from dume.store.spaces import Space
+
+Action = Literal["set", "unset", "mark", "undo"]
+
+MOMENT = struct.Struct(">QI")  # revision, position
+
+
+class HistoryEntry(Struct, frozen=True, omit_defaults=True):
+    action: Action
+    key: str
+    raw: bytes  # the record after the change; not active if the register was removed
+    value: Value | None
+    origin: str
+    revision: int
+    position: int
+    before: Register | None = None
+    undoes: int | None = None
+
+    @property
+    def changed_value(self) -> bool:
+        return self.before is None or not same(self.before.value, self.value)
+
+    @property
+    def changed_marks(self) -> int:
+        """The lock and pin flags that it switched."""
+        before = self.before.record.flags if self.before else 0
+        return (before ^ Record.unpack(self.raw).flags) & MARKS
+
+
+decode_entry = msgpack.Decoder(HistoryEntry).decode
+
+
+def append_entry(draft: Draft, entity: Entity, entry: HistoryEntry) -> None:
+    key = entity.id + MOMENT.pack(entry.revision, entry.position)
+    draft.put(Space.HISTORY, key, msgpack.encode(entry))
+
+
+def next_position(draft: Draft, entity: Entity) -> int:
+    latest = next(entries_at(draft, entity, draft.revision), None)
+    return latest.position + 1 if latest else 0
+
+
+def list_history(
+    snapshot: Snapshot, entity: Entity, before: int | None = None
+) -> Iterator[HistoryEntry]:
+    """Newest first, from below the revision `before`."""
+    after = None if before is None else entity.id + before.to_bytes(8)
+    cells = snapshot.scan(Space.HISTORY, entity.id, after=after, reverse=True)
+    return (decode_entry(cell.value) for cell in cells)
+
+
+def entries_at(snapshot: Snapshot, entity: Entity, revision: int) -> Iterator[HistoryEntry]:
+    """The changes of one revision, last first."""
+    cells = snapshot.scan(Space.HISTORY, entity.id + revision.to_bytes(8), reverse=True)
+    return (decode_entry(cell.value) for cell in cells)
+
+
+def revised_keys(snapshot: Snapshot, entity: Entity, since: int = 0) -> list[str]:
+    """Keys that lost a value past the revision `since`, within the newest thousand changes."""
+    newest = islice(list_history(snapshot, entity), 1000)
+    entries = takewhile(lambda entry: entry.revision > since, newest)
+    return list({entry.key: None for entry in entries if entry.before and entry.action != "mark"})

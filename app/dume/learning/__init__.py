@@ -1,0 +1,1 @@
+"""What Dume works out by itself: the judge's reviews, and dreams."""

@@ -1,1 +1,0 @@
-"""Long-term memories, and recall over them and documents."""

@@ -1,0 +1,1 @@
+"""Finding the memories and passages that bear on a question."""

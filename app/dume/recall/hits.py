@@ -1,0 +1,58 @@
+"""What a recall is asked, and what it gives back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from dume.kinds.documents.passages import Passage
+from dume.kinds.memories.model import Kind, Memory
+
+Mode = Literal["lexical", "hybrid"]
+Scope = Literal["all", "memories", "documents"]
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """All must hold. One that only a memory can meet leaves out documents, and the reverse."""
+
+    scope: Scope = "all"
+    kind: Kind | None = None
+    type: str | None = None
+    tags: tuple[str, ...] = ()
+    speaker: str | None = None
+    thread: str | None = None
+    source: str | None = None
+    path: str | None = None  # a file, a folder or a glob
+    since: float | None = None
+    until: float | None = None
+    as_of: float | None = None
+    retired: bool = False  # superseded and archived memories too
+    except_origin: str | None = None  # memories of this origin are left out; documents stay
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    found: Memory | Passage
+    score: float  # orders the hits of one query, and means nothing beyond it
+    relevance: float = 0  # the share of the query that it holds, rare words counting for more
+    similarity: float | None = None  # the cosine, if it has a vector
+    parts: dict[str, float] = field(default_factory=dict)  # they add up to the score
+    rivals: tuple[str, ...] = ()  # memories that say the same with another value, newest first
+
+    @property
+    def text(self) -> str:
+        return self.found.content if isinstance(self.found, Memory) else self.found.chunk.text
+
+    def rescored(self, score: float, cause: str) -> Self:
+        return replace(self, score=score, parts=self.parts | {cause: score - self.score})
+
+
+@dataclass(frozen=True, slots=True)
+class Recollection:
+    hits: list[Recalled]
+    mode: Mode
+    note: str | None = None  # why it is lexical, or what is still to be embedded
+    pending: int = 0
+
+    def __iter__(self) -> Iterator[Recalled]:
+        return iter(self.hits)

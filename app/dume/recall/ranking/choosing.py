@@ -1,0 +1,154 @@
+"""From scores to hits: near-ties are broken, the store confirms each, and rivals are ordered."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from dume.kinds.documents.passages import Passage, passage_at
+from dume.kinds.memories.model import Memory, decode_memory
+from dume.recall.hits import Filters, Recalled
+from dume.recall.ranking.catalog import Catalog, Mask, Scores
+from dume.recall.ranking.dates import DAY
+from dume.recall.ranking.filtering import file_fits
+from dume.recall.ranking.scoring import Scored, total
+from dume.recall.rivals import age, are_rivals, first_words
+from dume.search.postings import Rows
+from dume.settings import Settings
+from dume.store.contract import Snapshot
+from dume.store.spaces import Space
+
+_NEAR_TIE = 0.02  # the most that salience, age and recurrence together add to a score
+_HALF_LIFE = 30 * DAY
+_BEYOND_THE_CUT = 20  # hits that are read in case one is a newer rival
+_RIVAL_LEADERS = 20
+_ROUNDING = 1e-4
+_CHUNK = int(Space.CHUNK)  # numpy is slow to compare with an enum
+
+
+@dataclass(frozen=True)
+class Choice:
+    db: sqlite3.Connection
+    snapshot: Snapshot
+    settings: Settings
+    filters: Filters
+    catalog: Catalog
+    scored: Scored
+    cosines: Scores | None
+
+    def best(self, allowed: Mask, k: int) -> list[Recalled]:
+        scores = total(self.scored.parts)
+        matched = scores > 0 if self.cosines is None else (scores > 0) | ~np.isnan(self.cosines)
+        places = np.flatnonzero(allowed & matched)
+        ranked = self._ranked(places, scores, k)
+        best = dict(islice(self._confirmed(ranked), k))
+        hits = list(best.values())
+        if not any(isinstance(hit.found, Memory) for hit in hits[:_RIVAL_LEADERS]):
+            return hits
+        beyond = dict(islice(ranked, _BEYOND_THE_CUT))
+        newest = self._newest_as_relevant(places, hits[0])
+        unread = [place for place in newest if place not in best and place not in beyond]
+        beyond |= self._ranked(np.array(unread, np.int64), scores, k)
+        memories = (each for each in beyond.items() if self.catalog["space"][each[0]] != _CHUNK)
+        return _newest_rivals_first(hits + [hit for _, hit in self._confirmed(memories)], k)
+
+    def _ranked(self, places: Rows, scores: Scores, k: int) -> Iterator[tuple[int, float]]:
+        """Each place and its tie-break. Sorts a page at a time, as few are turned down."""
+        page = k + _BEYOND_THE_CUT
+        while len(places):
+            left = scores[places]
+            least = np.partition(left, -min(page, len(left)))[-min(page, len(left))]
+            near = left >= least - _NEAR_TIE * abs(least)
+            yield from self._page(places[near], left[near])
+            places, page = places[~near], 4 * page
+
+    def _page(self, places: Rows, scores: Scores) -> Iterator[tuple[int, float]]:
+        bonus = _NEAR_TIE * np.abs(scores) * self._merit(places)
+        ties = self.catalog["owner"][places], self.catalog["asserted_order"][places]
+        order = np.lexsort((*ties, scores + bonus))[::-1]
+        return zip(places[order].tolist(), bonus[order].tolist(), strict=True)
+
+    def _confirmed(self, ranked: Iterable[tuple[int, float]]) -> Iterator[tuple[int, Recalled]]:
+        for place, bonus in ranked:
+            if found := self._read(place):
+                yield place, self._hit(place, found, bonus)
+
+    def _merit(self, places: Rows) -> Scores:
+        """From 0 to 1. Age counts from the newest item, so that a score does not drift."""
+        settings, catalog = self.settings, self.catalog
+        ages = catalog["moment"].max() - catalog["moment"][places]
+        weighted = (
+            (settings.recall_salience_weight, catalog["salience"][places]),
+            (settings.recall_recency_weight, _HALF_LIFE / (_HALF_LIFE + ages)),
+            (settings.recall_recurrence_weight, 1 - 1 / catalog["recurrence"][places].clip(1)),
+        )
+        whole = max(sum(weight for weight, _ in weighted), len(weighted))
+        return np.sum([weight / whole * merit for weight, merit in weighted], axis=0)  # type: ignore[no-any-return]
+
+    def _newest_as_relevant(self, places: Rows, best: Recalled) -> list[int]:
+        """Where a fact has changed often, its newest value may score far below the cut."""
+        places = places[self.scored.relevance[places] >= max(best.relevance - _ROUNDING, _ROUNDING)]
+        by_age = np.lexsort(
+            (self.catalog["asserted_order"][places], self.catalog["moment"][places])
+        )
+        return [int(place) for place in places[by_age[-_BEYOND_THE_CUT // 2 :]]]
+
+    def _read(self, place: int) -> Memory | Passage | None:
+        row = int(self.catalog["row"][place])
+        for space, key in self.db.execute(
+            "SELECT space, key FROM cells WHERE id = ?", (row,)
+        ).fetchall():
+            if space == Space.CHUNK:
+                return self._passage(key)
+            if raw := self.snapshot.get(Space(space), key):
+                memory, past = decode_memory(raw), self.filters.as_of is not None
+                shown = memory.status == "active" or self.filters.retired or past
+                return memory if shown and memory.status != "proposed" else None
+        return None
+
+    def _passage(self, key: bytes) -> Passage | None:
+        if not (passage := passage_at(self.snapshot, key)):
+            return None
+        files = [file for file in passage.files if file_fits(file, self.filters)]
+        return replace(passage, files=files) if files else None
+
+    def _hit(self, place: int, found: Memory | Passage, bonus: float) -> Recalled:
+        parts = {name: float(part[place]) for name, part in self.scored.parts.items()}
+        parts["tie_break"] = bonus
+        cosine = math.nan if self.cosines is None else float(self.cosines[place])
+        similarity = None if math.isnan(cosine) else cosine
+        relevance = min(float(self.scored.relevance[place]), 1)
+        return Recalled(found, sum(parts.values()), relevance, similarity, parts)
+
+
+def _newest_rivals_first(hits: list[Recalled], k: int) -> list[Recalled]:
+    """Rivals trade places, and scores with them.
+
+    None passes a hit that holds more of the query: who asks about peanuts means that allergy.
+    """
+    memories = {at: hit.found for at, hit in enumerate(hits) if isinstance(hit.found, Memory)}
+    openings = {at: first_words(memory) for at, memory in memories.items()}
+    for leader in range(min(k, _RIVAL_LEADERS)):
+        if leader not in memories:
+            continue
+        led, opening = memories[leader], openings[leader]
+        alike = (at for at in memories if openings[at] == opening)
+        found = [at for at in alike if at == leader or are_rivals(led, memories[at])]
+        if len(found) == 1:
+            continue
+        newest = sorted(found, key=lambda at: age(memories[at]), reverse=True)
+        ids = [memories[at].id for at in newest[:_RIVAL_LEADERS]]
+        for at in found:
+            hits[at] = replace(hits[at], rivals=tuple(i for i in ids if i != memories[at].id))
+        moving = [at for at in newest if hits[at].relevance >= hits[leader].relevance - _ROUNDING]
+        moved = {
+            to: hits[at].rescored(hits[to].score, "rivals")
+            for to, at in zip(sorted(moving), moving, strict=True)
+        }
+        for to, hit in moved.items():
+            hits[to] = hit
+            del memories[to]
+    return hits[:k]

@@ -1,0 +1,112 @@
+"""What ranking and filters need of each memory, earlier version and chunk, in the index file."""
+
+import hashlib
+import math
+import re
+import sqlite3
+import struct
+from typing import get_args
+
+from dume.kinds.documents.chunks import searchable_chunk
+from dume.kinds.documents.files import ID_BYTES
+from dume.kinds.memories.model import Memory, Status, decode_memory
+from dume.search.words import query_terms
+from dume.store.spaces import Space
+
+# Each is a name and its `struct` code. Text is kept as `label` gives it, and 0 is none.
+FIELDS = (
+    ("row", "q"),
+    ("space", "B"),
+    ("owner", "q"),  # the memory, or the document's content
+    ("length", "f"),
+    ("status", "B"),
+    ("version", "I"),
+    ("kind", "q"),
+    ("type", "q"),
+    ("source", "q"),
+    ("origin", "q"),
+    ("speaker", "q"),
+    ("first_name", "q"),
+    ("last_name", "q"),
+    ("thread", "q"),
+    ("order", "q"),
+    ("asserted_order", "q"),
+    ("moment", "d"),
+    ("began", "d"),
+    ("ended", "d"),
+    ("salience", "f"),
+    ("recurrence", "f"),
+    ("asks", "?"),
+    ("tells_time", "?"),
+)
+ACTIVE, PROPOSED = (get_args(Status).index(each) for each in ("active", "proposed"))
+
+_RECORD = struct.Struct("<" + "".join(code for _, code in FIELDS))
+_TELLS_TIME = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:19|20)\d\d|weekend"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:last|next|this) (?:night|week|month|year))\b"
+)
+
+
+def label(text: str | bytes) -> int:
+    raw = text.strip().casefold().encode(errors="replace") if isinstance(text, str) else text
+    return int.from_bytes(hashlib.blake2b(raw, digest_size=8).digest(), signed=True) if raw else 0
+
+
+def searchable_memory(raw: bytes) -> str:
+    return decode_memory(raw).content
+
+
+def file_mark(db: sqlite3.Connection) -> int:
+    """Tells this file from one rebuilt in its place, whose rows mean other cells."""
+    return int(db.execute("SELECT mark FROM file").fetchall()[0][0])
+
+
+class Items:
+    schema = f"""
+    CREATE TABLE items(id INTEGER PRIMARY KEY, record BLOB /* {FIELDS} */);
+    CREATE TABLE removals(id INTEGER PRIMARY KEY, item INTEGER);
+    CREATE TABLE tags(id INTEGER, tag INTEGER, PRIMARY KEY(id, tag)) WITHOUT ROWID;
+    CREATE TABLE vectors(id INTEGER, model TEXT, vector BLOB, UNIQUE(id, model));
+    CREATE TABLE embedders(model TEXT PRIMARY KEY, size INTEGER, through INTEGER);
+    CREATE TABLE file AS SELECT random() AS mark
+    """
+    spaces = frozenset({Space.MEMORY, Space.MEMORY_VERSION, Space.CHUNK})
+
+    def add(self, db: sqlite3.Connection, row: int, space: Space, key: bytes, value: bytes) -> None:
+        head = row, space, label(key[ID_BYTES : 2 * ID_BYTES])
+        if space == Space.CHUNK:
+            record = _RECORD.pack(*head, len(searchable_chunk(value)), *_OF_A_CHUNK)
+        else:
+            memory = decode_memory(value)
+            record = _RECORD.pack(*head, len(memory.content), *_traits(memory))
+            tags = [(row, label(tag)) for tag in memory.tags]
+            db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
+        db.execute("INSERT INTO items VALUES (?, ?)", (row, record))
+
+    def remove(self, db: sqlite3.Connection, row: int) -> None:
+        for table in ("items", "tags", "vectors"):
+            db.execute(f"DELETE FROM {table} WHERE id = ?", (row,))
+        db.execute("INSERT INTO removals VALUES (NULL, ?)", (row,))
+
+
+def _traits(memory: Memory) -> tuple[float, ...]:
+    names = (memory.speaker and query_terms(memory.speaker)) or [""]
+    return (
+        get_args(Status).index(memory.status),
+        memory.version,
+        *map(label, (memory.kind, memory.type, memory.source or memory.origin, memory.origin)),
+        *map(label, (memory.speaker, names[0], names[-1], memory.thread)),
+        memory.order,
+        memory.asserted_order,
+        memory.moment,
+        memory.created if memory.occurred_at is None else memory.occurred_at,
+        math.inf if memory.retired_at is None else memory.retired_at,
+        1 if memory.pinned else (memory.salience + (memory.pain + memory.importance) / 20) / 2,
+        memory.recurrence,
+        "?" in memory.content,
+        _TELLS_TIME.search(memory.content.lower()) is not None,
+    )
+
+
+_OF_A_CHUNK = _traits(Memory(""))

@@ -1,0 +1,158 @@
+"""Each item's score for a query, as parts that add up.
+
+Words and meaning are each measured in standard deviations, which lets them be added. The other
+parts are shares of those two, so that they keep their weight in an entity of any size.
+"""
+
+import re
+import sqlite3
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from dume.recall.ranking.catalog import Catalog, Mask, Scores
+from dume.recall.ranking.dates import DAY, Period, periods
+from dume.recall.ranking.items import label
+from dume.search.postings import Rows, postings
+from dume.search.words import query_terms
+
+_SATURATION, _LENGTH_NORM = 1.2, 0.4  # BM25's k1 and b
+_HIGHEST_Z = 7  # or one rare word in a large entity would drown out meaning
+_LEAST_COSINE_SPREAD = 0.05  # or noise among a few like texts would pass for a difference
+_WORDS_FOR_MEANING = 0.5  # or a text that awaits its vector would lose to those that have one
+_NAME_IN_TEXT = 0.5  # a speaker's name is mostly said by others, in greeting
+_LENT_FORWARD, _LENT_BACK = (0.2, 0.3), (0.25, 0.15)  # to the first and second turn away
+_LENT_TO_ANSWER = 0.3
+_LENT_BY_THREAD = 0.4
+_SPEAKER, _DATE, _TIME_TOLD = 0.8, 2.0, 0.5
+_FLOOR = 1.0  # what a speaker or date is a share of, when no word matches
+_TOLD_WITHIN_DAYS = 7  # events are told after they happen
+_ASKS_WHEN = re.compile(r"\W*(?:when|how long|(?:in )?(?:what|which) (?:year|month|day|date))\b")
+
+
+class Scored(NamedTuple):
+    parts: dict[str, Scores]
+    relevance: Scores
+
+
+def score(
+    db: sqlite3.Connection, catalog: Catalog, standing: Mask, query: str, cosines: Scores | None
+) -> Scored:
+    named = periods(query, time.time(), _years(catalog))
+    terms = query_terms(query)
+    speakers = {term: _spoken_by(catalog, term) for term in terms if label(term) in catalog.names}
+    bm25, relevance = _bm25(db, catalog, standing, terms, speakers)
+    parts = {"words": _in_deviations(bm25, standing)}
+    if cosines is not None:
+        meaning, guessed = _z_scores(cosines, standing), _WORDS_FOR_MEANING * parts["words"]
+        parts["meaning"] = np.where(np.isnan(cosines), guessed, meaning)
+    own = np.maximum(total(parts), 0)
+    parts["neighbours"] = _lent(catalog, standing, own)
+    base = own + parts["neighbours"]
+    if _ASKS_WHEN.match(query.lower()):
+        parts["tells_time"] = _TIME_TOLD * base * catalog["tells_time"]
+        base = base + parts["tells_time"]
+    if speakers:
+        parts["speaker"] = _SPEAKER * (base + _FLOOR) * np.any(list(speakers.values()), axis=0)
+        base = base + parts["speaker"]
+    if named:
+        parts["date"] = _DATE * (base + _FLOOR) * _nearness(catalog, named)
+    return Scored(parts, relevance)
+
+
+def total(parts: dict[str, Scores]) -> Scores:
+    first, *rest = parts.values()
+    return sum(rest, first)
+
+
+def _bm25(
+    db: sqlite3.Connection,
+    catalog: Catalog,
+    standing: Mask,
+    terms: list[str],
+    speakers: dict[str, Mask],
+) -> tuple[Scores, Scores]:
+    """Also the share of the query's weight that each item holds."""
+    found = postings(db, terms)
+    which, places, counts = _occurrences(catalog, standing, list(found.values()))
+    holders = np.bincount(which, minlength=len(found))
+    weights = np.log1p((standing.sum() - holders + 0.5) / (holders + 0.5))
+    weights[[term in speakers for term in found]] *= _NAME_IN_TEXT
+    usual_length = max(catalog["length"][standing].mean(), 1)
+    length = 1 - _LENGTH_NORM + _LENGTH_NORM * catalog["length"][places] / usual_length
+    gains = weights[which] * counts / (counts + _SATURATION * length)
+    scores = np.bincount(places, gains, len(catalog)).astype(np.float32)
+    held = np.bincount(places, weights[which], len(catalog)).astype(np.float32)
+    for at, term in enumerate(found):
+        if term in speakers:  # what they said holds their name too
+            unnamed = speakers[term].copy()
+            unnamed[places[which == at]] = False
+            held[unnamed] += weights[at]
+    return scores, held / (float(weights.sum()) or 1)
+
+
+def _occurrences(catalog: Catalog, standing: Mask, found: list[Rows]) -> tuple[Rows, Rows, Rows]:
+    """For each term in each item that holds it: the term's number, the item's place, how often."""
+    places = catalog.places(np.concatenate([np.empty(0, np.int64), *found]))
+    which = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
+    pairs = (which * len(catalog) + places)[(places >= 0) & standing[places]]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    return pairs // len(catalog), pairs % len(catalog), counts
+
+
+def _in_deviations(bm25: Scores, standing: Mask) -> Scores:
+    """A z-score, but from zero, so that an item with none of the words has none."""
+    best = float(bm25.max())
+    spread = float(bm25[standing].std())
+    return bm25 / (max(spread if spread > best / 100 else 0, best / _HIGHEST_Z) or 1)
+
+
+def _z_scores(cosines: Scores, standing: Mask) -> Scores:
+    known = standing & ~np.isnan(cosines)
+    if not len(sample := cosines[known]):
+        return np.zeros_like(cosines)
+    spread = max(float(sample.std()), _LEAST_COSINE_SPREAD)
+    return np.where(known, (cosines - sample.mean()) / spread, np.float32(0))
+
+
+def _lent(catalog: Catalog, standing: Mask, own: Scores) -> Scores:
+    """An answer seldom repeats the words of its question, and a topic lasts for several turns."""
+    lent, turns = np.zeros_like(own), catalog.turns[standing[catalog.turns]]
+    if not len(turns):
+        return lent
+    threads, has = catalog["thread"][turns], own[turns]
+    gets = _LENT_BY_THREAD * _best_of_run(threads, has)
+    for away, (forward, back) in enumerate(zip(_LENT_FORWARD, _LENT_BACK, strict=True), 1):
+        together = threads[away:] == threads[:-away]
+        gets[away:] += forward * has[:-away] * together
+        gets[:-away] += back * has[away:] * together
+    answers = catalog["asks"][turns[:-1]] & (threads[1:] == threads[:-1])
+    gets[1:] += _LENT_TO_ANSWER * has[:-1] * answers
+    lent[turns] = gets
+    return lent
+
+
+def _best_of_run(threads: Scores, scores: Scores) -> Scores:
+    starts = np.flatnonzero(np.concatenate([[True], threads[1:] != threads[:-1]]))
+    return np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(scores)))
+
+
+def _spoken_by(catalog: Catalog, name: str) -> Mask:
+    spoke: Mask = (catalog["first_name"] == label(name)) | (catalog["last_name"] == label(name))
+    return spoke
+
+
+def _nearness(catalog: Catalog, named: list[Period]) -> Scores:
+    """1 within a period, and fading over the days after it."""
+    moments, nearness = catalog["moment"], np.zeros(len(catalog), np.float32)
+    for start, end in set(named):
+        fading = (1 - (moments - end) / (_TOLD_WITHIN_DAYS * DAY)).clip(0, 1)
+        nearness = np.maximum(nearness, fading * (moments >= start), dtype=np.float32)
+    return nearness
+
+
+def _years(catalog: Catalog) -> range:
+    """The last few in which anything happened."""
+    last = 1970 + int(catalog["moment"].max() / (365.2425 * DAY))
+    return range(last - 9, last + 2)
