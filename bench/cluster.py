@@ -11,7 +11,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,6 +19,7 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvloop
 
@@ -31,20 +32,22 @@ from bench.loadkit.workloads import SMALL, WORKLOADS
 from bench.postgres import Postgres, find_programs
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
-from dume.kinds.registers.writer import RegisterWriter
+from dume.kinds.registers.changes import SetRegister
 from dume.ops.upkeep import migrate
+from dume.records.commit import Ask
+from dume.records.policy import Author
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import Draft
 from dume.store.spaces import Space
 
 WRITERS = 32
-BUDGET = 350
+AUTHOR = Author.through("rest", OPEN_GRANT)
 DUME = proxies.dume(Path())
 REQUEST_WORKLOADS = ("small-c1", "small-c32", "agent-c32")
 
 Figures = dict[str, float]
-Decide = Callable[[Entity, int, Draft], None]
+Write = Callable[[Runtime, Entity, int], Future[Any]]
 
 
 @contextmanager
@@ -116,27 +119,27 @@ async def recovery(database: Postgres) -> Figures:
     return {"refusal": refusal.total_s, "recovery": await until_answered(write)}
 
 
-def put_cell(entity: Entity, number: int, draft: Draft) -> None:
-    draft.put(Space.PAYLOAD, entity.id + bytes([number % 20]), b"%100d" % number)
+def put_cell(runtime: Runtime, entity: Entity, number: int) -> Future[Any]:
+    def decide(draft: Draft) -> None:
+        draft.put(Space.PAYLOAD, entity.id + bytes([number % 20]), b"%100d" % number)
+
+    return runtime.store.write(decide, by=OPEN_GRANT.actor("rest"))
 
 
-def set_register(entity: Entity, number: int, draft: Draft) -> None:
-    """Six cells: the record, its payload, history, two of priority and the block."""
-    with RegisterWriter(draft, entity, BUDGET) as writer:
-        writer.set(f"KEY_{number % 20}", number)
+def set_register(runtime: Runtime, entity: Entity, number: int) -> Future[Any]:
+    """Seven cells: the record, its payload, history, two of priority, the block and the journal."""
+    asks = [Ask(SetRegister(f"KEY_{number % 20}", number))]
+    return runtime.records.submit(AUTHOR, entity, asks, strict=True)
 
 
-def node_writes(
-    write: Decide, url: str | None, writers: range, start: float, seconds: float
-) -> int:
+def node_writes(write: Write, url: str | None, writers: range, start: float, seconds: float) -> int:
     """Each writer has an entity of its own, and waits for one receipt before the next write."""
 
     async def writer(runtime: Runtime, entity: Entity) -> int:
         for done in count():
             if time.time() > start + seconds:
                 break
-            decide = partial(write, entity, done)
-            await asyncio.wrap_future(runtime.store.write(decide, by=OPEN_GRANT.actor("rest")))
+            await asyncio.wrap_future(write(runtime, entity, done))
         return done
 
     async def run(runtime: Runtime) -> int:
@@ -148,7 +151,7 @@ def node_writes(
         return uvloop.run(run(node))
 
 
-def store_writes(write: Decide, database: Postgres, nodes: int, seconds: float) -> Figures:
+def store_writes(write: Write, database: Postgres, nodes: int, seconds: float) -> Figures:
     """No nodes means a single machine."""
     url, processes = database.new_schema() if nodes else None, max(nodes, 1)
     shares = [range(first, WRITERS, processes) for first in range(processes)]

@@ -8,6 +8,7 @@ import asyncio
 import random
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -18,13 +19,16 @@ from dume.access.keys import KEY_PREFIX, ApiKey, key_id, save_key
 from dume.core.names import Entity
 from dume.intake.crawl import Crawl
 from dume.intake.jobs import PathJob
-from dume.kinds.registers.writer import RegisterWriter
+from dume.kinds.registers.changes import SetRegisters
 from dume.ops import cabinet, cards, memories, workflows
 from dume.ops.ingest import run_ingest
 from dume.ops.operation import Call, Operation
+from dume.records.commit import Ask
+from dume.records.policy import Author
 from dume.runtime import Runtime
 from dume.settings import load_settings
-from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft
+from dume.store.contract import DEFAULT_TENANT_NAME
+from dume.store.system import write_system
 
 USUAL_ENTITIES = 10_000  # with ten registers each, on average
 CHATTING = 500  # of them, each with twenty registers, two rules and a handoff
@@ -58,21 +62,19 @@ def build_home(home: Path, scale: int) -> None:
             _furnish(Call(runtime, OPEN_GRANT, Entity.named(name), "cli"))
         _stock(Call(runtime, OPEN_GRANT, Entity.named(LIBRARY), "cli"), MEMORIES * scale)
         key = partial(save_key, secret=KEY, key=ApiKey(key_id(KEY), DEFAULT_TENANT_NAME))
-        runtime.store.write(key, by=Actor(SYSTEM_TENANT, "cli")).result()
+        write_system(runtime.store, key)
     unfinished.rename(home)
 
 
 def _fill_registers(runtime: Runtime, entities: int) -> None:
-    def fill(name: str, count: int, draft: Draft) -> None:
-        with RegisterWriter(draft, Entity.named(name), runtime.settings.state_budget) as writer:
-            for key, value in list(REGISTERS.items())[:count]:
-                writer.set(key, value)
+    def fill(name: str, count: int) -> Future[Any]:
+        asks = [Ask(SetRegisters(dict(list(REGISTERS.items())[:count])))]
+        author = Author.through("cli", OPEN_GRANT)
+        return runtime.records.submit(author, Entity.named(name), asks, strict=True)
 
-    sizes = [20 if number < CHATTING else 10 for number in range(entities)]
-    waiting = deque([runtime.store.write(partial(fill, LIBRARY, 20), by=OPEN_GRANT.actor("cli"))])
-    for number, size in enumerate(sizes):
-        decide = partial(fill, entity_name(number), size)
-        waiting.append(runtime.store.write(decide, by=OPEN_GRANT.actor("cli")))
+    waiting = deque([fill(LIBRARY, 20)])
+    for number in range(entities):
+        waiting.append(fill(entity_name(number), 20 if number < CHATTING else 10))
         if len(waiting) > 1000:
             waiting.popleft().result()
     for write in waiting:

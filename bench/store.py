@@ -14,15 +14,19 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
+from dume.access.grant import Grant
 from dume.core.names import Entity
+from dume.kinds import KINDS
 from dume.kinds.registers.block import read_block
+from dume.kinds.registers.changes import SetRegisters
 from dume.kinds.registers.state import read_register
-from dume.kinds.registers.writer import RegisterWriter
+from dume.records.commit import Ask, Records
+from dume.records.policy import Author
+from dume.settings import Settings
 from dume.store.cells import REVISION_BYTES, SPACE_TAGS
-from dume.store.contract import Actor, Draft, tenant_named
+from dume.store.contract import tenant_named
 from dume.store.local import LocalStore
 from dume.store.spaces import Space
 
@@ -33,16 +37,12 @@ TARGET = 3.0
 BARE, REGISTER, BLOCK = "bare get", "register read", "block read"
 
 
-def set_registers(entity: Entity, draft: Draft) -> None:
-    with RegisterWriter(draft, entity, BUDGET) as writer:
-        for key in KEYS:
-            writer.set(key, f"the value of {key}")
-
-
 def fill(store: LocalStore, registers: int) -> list[Entity]:
     entities = [Entity.named(f"user-{n}") for n in range(max(registers // len(KEYS), 1))]
-    actor = Actor(TENANT, "cli")
-    for future in [store.write(partial(set_registers, each), by=actor) for each in entities]:
+    records = Records(store, Settings(state_budget=BUDGET), KINDS)
+    author = Author.through("cli", Grant.whole_tenant("bench"))
+    asks = [Ask(SetRegisters({key: f"the value of {key}" for key in KEYS}))]
+    for future in [records.submit(author, each, asks, strict=True) for each in entities]:
         future.result()
     return entities
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from dume.core.errors import TooLargeError
 from dume.core.names import Entity
 from dume.kinds.cabinet.briefing import Briefing, changed_rules, read_briefing, rules_line
-from dume.kinds.cabinet.handoffs import Handoff, leave_handoff
+from dume.kinds.cabinet.changes import AddWorkflow, AmendWorkflow, LeaveHandoff
 from dume.kinds.cabinet.wake import wake_text
-from dume.kinds.cabinet.workflows import Workflow
-from dume.kinds.cabinet.writer import WorkflowWriter
 from dume.kinds.registers.writer import RegisterWriter
+from dume.records.commit import Ask
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
+from tests.support.changes import PERSON, Doing, records_of
 
 ACTOR = Actor(tenant_named("default"), "rest")
 NUMBERS = itertools.count()
@@ -35,12 +35,12 @@ def store(tmp_path_factory):
         yield opened
 
 
-def write(store, decide):
-    return store.write(decide, by=ACTOR).result().result
+def write(store, entity, change, rules_budget=300):
+    return records_of(store, rules_budget=rules_budget).commit(PERSON, entity, change).result
 
 
 def rule(move):
-    return Workflow("", "", move, "protocol", rule=True)
+    return AddWorkflow.dictated(move)
 
 
 def reply_size(text):
@@ -48,8 +48,11 @@ def reply_size(text):
 
 
 def test_an_entity_with_workflows_alone_has_no_changed_rules(store):
-    entity, workflow = Entity.named("workflows alone"), Workflow("Ship", "Friday", "Wait", "meta")
-    write(store, lambda draft: WorkflowWriter(draft, entity, 100).record(workflow))
+    entity, workflow = (
+        Entity.named("workflows alone"),
+        AddWorkflow("Ship", "Friday", "Wait", "meta"),
+    )
+    write(store, entity, workflow)
     with store.read(ACTOR.tenant) as snapshot:
         assert changed_rules(snapshot, entity, 0) == ()
 
@@ -63,15 +66,15 @@ def test_an_entity_with_workflows_alone_has_no_changed_rules(store):
 def test_wake_takes_250_tokens_beside_the_rules(store, name, values, handoff):
     entity = Entity.named(f"{next(NUMBERS)}{name}")
 
-    def decide(draft):
-        with RegisterWriter(draft, entity, 350) as writer:
+    def decide(edit):
+        with RegisterWriter(edit) as writer:
             for n, value in enumerate(values):
                 writer.set(f"K{n}" if n else "OPERATOR", value)
-        WorkflowWriter(draft, entity, 300).record(rule("Be brief"))
-        leave_handoff(draft, entity, Handoff(*handoff))
-        return wake_text(draft, entity)
+        rule("Be brief").apply(edit)
+        LeaveHandoff(*handoff).apply(edit)
+        return wake_text(edit.draft, entity)
 
-    lines = write(store, decide).splitlines()
+    lines = write(store, entity, Doing(decide)).splitlines()
     lines.remove("rule WF-R1: Be brief")
     assert reply_size("\n".join(lines)) <= 1000
     assert lines[-1].startswith(("Next move: x", 'Next move: "x'))
@@ -82,22 +85,13 @@ def test_wake_takes_250_tokens_beside_the_rules(store, name, values, handoff):
 @given(moves=st.lists(texts, min_size=1, max_size=8), budget=st.integers(20, 400))
 def test_rules_stay_one_line_within_their_budget(store, moves, budget):
     entity = Entity.named(str(next(NUMBERS)))
-
-    def decide(draft):
-        writer = WorkflowWriter(draft, entity, budget)
-        accepted = {writer.record(rule("Be brief")).workflow.id}
-        for n, move in enumerate(moves):
-            with suppress(TooLargeError):
-                numbered = f"{n}{move}"
-                saved = (
-                    writer.amend("WF-R1", "", numbered, "")
-                    if n % 2
-                    else writer.record(rule(numbered))
-                )
-                accepted.add(saved.workflow.id)
-        return accepted, rules_line(read_briefing(draft, entity).rules)
-
-    accepted, line = write(store, decide)
+    accepted = {write(store, entity, rule("Be brief"), budget).workflow.id}
+    for n, move in enumerate(moves):
+        with suppress(TooLargeError):
+            change = AmendWorkflow("WF-R1", move=f"{n}{move}") if n % 2 else rule(f"{n}{move}")
+            accepted.add(write(store, entity, change, budget).workflow.id)
+    with store.read(ACTOR.tenant) as snapshot:
+        line = rules_line(read_briefing(snapshot, entity).rules)
     assert len(line.encode()) <= budget * 4
     assert (len(line.splitlines()), line.count("DUME_")) == (1, 2)
     assert line.count(" | ") + 1 == len(accepted)
@@ -116,10 +110,10 @@ def test_a_handoff_line_fits_its_room(summary, move, room):
 def test_rules_can_shrink_under_a_lowered_budget(store):
     entity = Entity.named("lowered")
     for move in ("a" * 400, "b" * 400):
-        write(store, lambda draft, m=move: WorkflowWriter(draft, entity, 300).record(rule(m)))
-    assert write(store, lambda d: WorkflowWriter(d, entity, 20).retire("WF-R1", "")).changed
+        write(store, entity, rule(move))
+    assert write(store, entity, AmendWorkflow("WF-R1", retire=True), 20).changed
     with pytest.raises(TooLargeError):
-        write(store, lambda draft: WorkflowWriter(draft, entity, 20).record(rule("c")))
+        write(store, entity, rule("c"), 20)
 
 
 class Counting:
@@ -141,13 +135,13 @@ class Counting:
 def test_wake_reads_no_more_after_a_long_history(store):
     entity = Entity.named("veteran")
 
-    def work(draft):
-        habit = Workflow("Habit", "Often", f"Move {draft.revision}", "meta")
-        WorkflowWriter(draft, entity, 300).record(habit)
-        leave_handoff(draft, entity, Handoff("Done", "Rest", ""))
+    def work(edit):
+        AddWorkflow("Habit", "Often", f"Move {edit.draft.revision}", "meta").apply(edit)
+        LeaveHandoff("Done", "Rest").apply(edit)
 
     def cells_read_after(count):
-        for pending in [store.write(work, by=ACTOR) for _ in range(count)]:
+        records, asks = records_of(store), [Ask(Doing(work))]
+        for pending in [records.submit(PERSON, entity, asks, strict=True) for _ in range(count)]:
             pending.result()
         with store.read(ACTOR.tenant) as snapshot:
             wake_text(counting := Counting(snapshot), entity)

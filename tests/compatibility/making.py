@@ -12,8 +12,11 @@ from msgspec import msgpack
 
 from bench.postgres import Postgres, find_programs
 from dume.core.names import Entity
+from dume.kinds.cabinet.changes import AddWorkflow
 from dume.kinds.documents.chunks import Chunk
 from dume.kinds.documents.contents import Content, NewContent, content_id, mark_loose, put_content
+from dume.kinds.memories.changes import NoteUse
+from dume.records.forget import Forget
 from dume.store.spaces import Space
 from tests.compatibility.samples import MADE_IN, ask, live_cells
 from tests.portable.homes import Home
@@ -75,7 +78,8 @@ _KEYS = {
     "revoked": "",
 }
 _ENTITY_QUESTIONS = (
-    *("state", "history", "schema list", "proposals list", "rules list", "handoffs"),
+    *("state", "history", "history --kind register"),
+    *("schema list", "proposals list", "rules list", "handoffs"),
     *("workflows list", "workflows list --retired", "workflows versions WF-R2"),
     *(
         "cards list --kind error",
@@ -88,7 +92,7 @@ _ENTITY_QUESTIONS = (
     *("search walrus --limit 1", "search coffee --limit 1"),
 )
 _HOME_QUESTIONS = (
-    *("entities", "keys list", "state --entity Project-Alpha"),
+    *("entities", "keys list", "bin list", "state --entity Project-Alpha"),
     *("state --tenant acme", "memories list --tenant acme"),
 )
 _ONCE = {"opcode": "PAID", "value": 1}
@@ -116,7 +120,13 @@ def _make(root, sample):
     dume = Home(root / "home")
     for command in _COMMANDS.strip().splitlines():
         dume.ok(*shlex.split(command))
-    dume.ok("ingest", root / "project")
+    for text in ("The walrus wakes.\n", _FILES["project/tides.py"]):
+        (root / "project/tides.py").write_text(text, "utf-8")
+        dume.ok("ingest", root / "project")
+    binned = dume.remember("Binned by a tool")
+    dume.ok("memories", "link", binned, dume.remember("Linked to the bin"))
+    dume.commit(Forget((binned,)), "mcp")
+    dume.commit(AddWorkflow.dictated("Wait for the tide"), "mcp", assistant_writes="propose")
     facts = _remember(dume) | {"once": _ONCE}
     facts["shared"] = _share(dume, root / "project")
     with Upstream() as upstream:
@@ -124,12 +134,12 @@ def _make(root, sample):
         _judge(root, upstream, dume)
     _leave_loose_content(dume)
     facts["keys"] = _make_keys(dume)
+    dume.ok("purge")  # so that the file holds no freed pages
+    dume.ok("forget", "--ids", dume.remember("This one leaves tombstones"))
     questions = (*_ENTITY_QUESTIONS, f"memories get {facts['edited']}")
     facts["entity"] = {each: ask(dume, each) for each in questions}
     facts["home"] = {each: ask(dume, each) for each in _HOME_QUESTIONS}
     sample.mkdir()
-    dume.ok("purge")  # so that the file holds no freed pages
-    dume.ok("forget", "--ids", dume.remember("This one leaves tombstones"))
     facts["head"] = dume.revision
     _pack(root, sample, dume)
     text = json.dumps(facts, indent=1, ensure_ascii=False) + "\n"
@@ -148,6 +158,7 @@ def _remember(dume):
     [lesson] = dume.json("memories", "list", "--type", "lesson")["memories"]
     dume.ok("forget", "--ids", lesson["id"])
     dume.remember("Check the tide first", "--kind", "procedural", "--type", "lesson")
+    dume.commit(NoteUse([second]))
     return {"edited": second}
 
 

@@ -3,12 +3,14 @@
 A surface maps a name, such as `route POST /api/mutate > takes value`, to a set of traits.
 """
 
+import re
 from pathlib import Path
 
 FILE = Path(__file__).with_name("surface.txt")
+CHANGELOG = Path(__file__).parents[2] / "CHANGELOG.md"
 PROMISE = (
-    "This breaks the first promise of docs/compatibility.md: a program written against a "
-    "release keeps working in every later one."
+    "This breaks the first promise of docs/compatibility.md: a program that follows a release's "
+    "docs keeps working. If users gain by it, give the upgrade step in CHANGELOG.md."
 )
 FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
@@ -21,8 +23,18 @@ def read(path):
     return {name: set(filter(None, traits.split("; "))) for name, _, traits in lines}
 
 
-def save(path, surface, *, unreleased=False):
-    if path.exists() and not unreleased and (found := breaks(read(path), surface)):
+def announced(changelog):
+    """The names that the newest section breaks on purpose, in entries that give an upgrade step."""
+    newest = changelog.split("\n## ")[1]
+    entries = (entry for entry in newest.split("\n- ") if "Upgrade:" in entry)
+    return {name for entry in entries for name in re.findall(r"<!-- breaks: (.+?) -->", entry)}
+
+
+def save(path, surface, *, unreleased=False, changelog=CHANGELOG):
+    deliberate = announced(changelog.read_text("utf-8"))
+    found = breaks(read(path), surface) if path.exists() else []
+    found = [each for each in found if each.rpartition(": ")[0] not in deliberate]
+    if found and not unreleased:
         raise SystemExit("\n".join([PROMISE, *found, "Nothing was recorded."]))
     lines = (
         f"{name} :: {'; '.join(sorted(traits))}\n" if traits else f"{name}\n"

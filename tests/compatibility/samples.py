@@ -4,12 +4,12 @@ import json
 from contextlib import closing
 from pathlib import Path
 
-from dume.portable import backup_file, records
+from dume.portable import backup_file, exporting
 from dume.store.local import LocalStore
 from dume.store.versions import FORMAT
 
 FOLDER = Path(__file__).with_name("samples")
-CURRENT = FOLDER / f"store{FORMAT}-backup{backup_file.VERSION}-export{records.VERSION}"
+CURRENT = FOLDER / f"store{FORMAT}-backup{backup_file.VERSION}-export{exporting.VERSION}"
 MADE_IN = "/tmp/dume-sample"  # paths are stored, so this one names no machine or user
 PROMISE = (
     "This breaks the second promise of docs/compatibility.md: what a release stored opens, "

@@ -1,5 +1,7 @@
 """The first promise: what programs rely on stays."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from dume.intake.directory_reducer import DirectoryReducer
@@ -83,3 +85,21 @@ def test_recording_takes_an_addition_and_refuses_a_break(tmp_path):
     with pytest.raises(SystemExit, match="tool new: removed"):
         record.save(path, RECORDED)
     assert record.read(path) == grown
+
+
+@pytest.mark.parametrize(
+    ("entries", "is_taken"),
+    [
+        ("- It is gone. Upgrade: use another. <!-- breaks: tool old -->", True),
+        ("- It is gone. <!-- breaks: tool old -->", False),
+        ("- It is gone. Upgrade: use another. <!-- breaks: tool other -->", False),
+        ("Nothing.\n\n## 0.1\n\n- It is gone. Upgrade: none. <!-- breaks: tool old -->", False),
+    ],
+)
+def test_a_break_is_recorded_only_with_its_upgrade_step(tmp_path, entries, is_taken):
+    path, changelog = tmp_path / "surface.txt", tmp_path / "CHANGELOG.md"
+    changelog.write_text(f"# Changelog\n\n## Unreleased\n\n{entries}\n")
+    record.save(path, RECORDED | {"tool old": {"list full"}})
+    with nullcontext() if is_taken else pytest.raises(SystemExit, match="tool old: removed"):
+        record.save(path, RECORDED, changelog=changelog)
+    assert (record.read(path) == RECORDED) == is_taken

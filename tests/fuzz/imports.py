@@ -9,19 +9,19 @@ from functools import partial
 
 from dume.core.errors import DumeError
 from dume.core.names import Entity
+from dume.kinds import KINDS
 from dume.kinds.memories.writer import MemoryWriter
 from dume.portable.exporting import export_lines
-from dume.portable.import_registers import pack_keys
-from dume.portable.importing import merge_lines
+from dume.portable.importing import Import
 from dume.portable.learnings import Learnings
 from dume.portable.lessons import Lessons
 from dume.portable.merge import Merge
 from dume.portable.reading import read_export
 from dume.portable.sheet import Sheet
-from dume.settings import Settings
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
 from tests.portable.homes import DEFAULT, event, full_home
+from tests.support.changes import edit_of
 
 _OPENING, _CLOSING = '<!-- dreamd:lesson id="evt_1" cluster="a" -->\n', "<!-- /dreamd:lesson -->\n"
 WORDS = [_OPENING, _CLOSING, "---\n", "\r\n", "\r", "\ufeff", "<<<<<<< ", "\\", "&#", "password="]
@@ -39,35 +39,34 @@ class _Abandoned(Exception):
 def prepare(folder):
     header, *lines, end = full_home(folder).ok("export").encode().splitlines(keepends=True)
     kinds = [("schema", "history", "register", "proposal"), ("memory", "link", "decision")]
-    kinds += [("forgotten", "workflow", "handoff"), ("card", "content", "file")]
+    kinds += [("forgotten", "workflow", "handoff", "held"), ("card", "content", "file")]
     tagged = [(json.loads(line)["record"], line) for line in lines if b'"opcode":15' not in line]
     seeds = [header + b"".join(raw for tag, raw in tagged if tag in some) + end for some in kinds]
     seeds.append("\n".join(map(json.dumps, _OMNIDB)).encode())
     seeds.append(event(1, "a", x_dume_key="k", other=[1]) + event(2, "b", x_dume_tags=["t"]))
     seeds.append(f'---\ncluster_key: "a"\n---\n{_OPENING}Text\n{_CLOSING}'.encode())
     store, actor = LocalStore(folder / "store"), Actor(tenant_named("default"), "import")
-    merge = partial(merge_lines, settings=Settings(home=folder), packs=pack_keys(folder))
 
     def check(data):
         with suppress(_Abandoned):
-            store.write(partial(_attempt, data, merge), by=actor).result()
+            store.write(partial(_attempt, data), by=actor).result()
 
     return seeds, check
 
 
-def _attempt(data, merge, draft):
+def _attempt(data, draft):
     try:
-        merge(draft, DEFAULT, read_export(data, set()))
+        _merge(draft, DEFAULT, data)
     except DumeError:
         _sync(data, draft)
     else:
-        _round_trip(draft, DEFAULT, merge)
+        _merge(draft, Entity.named("copy"), b"".join(export_lines(draft, DEFAULT, KINDS)))
     raise _Abandoned
 
 
-def _round_trip(draft, entity, merge):
-    exported = b"".join(export_lines(draft, entity))
-    merge(draft, Entity.named("copy"), read_export(exported, set()))
+def _merge(draft, entity, data):
+    edit = edit_of(draft, entity)
+    Import(read_export(data, KINDS)).screened(edit.screen).apply(edit)
 
 
 def _sync(data, draft):
@@ -77,7 +76,7 @@ def _sync(data, draft):
         except DumeError:
             return
         if sheet.entries():
-            writer = MemoryWriter(draft, Entity.named(form.path))
+            writer = MemoryWriter.of(edit_of(draft, Entity.named(form.path)))
             wanted = Merge(writer, sheet, bytes(range(16))).run()
             again = Sheet.read(form, sheet.saying(wanted, set()))
             assert again.entries().keys() == wanted.keys()

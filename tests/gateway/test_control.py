@@ -35,13 +35,15 @@ def proposals(entity):
     return {each["key"]: each for each in found}
 
 
-def test_a_lock_stops_the_assistant_but_not_the_human(entity, upstream):
+def test_a_lock_stops_every_chat_but_not_a_person(entity, upstream):
     entity.set(db="postgres", region="eu")
     for key in ("db", "region"):
         assert call(entity, "lock", key=key).json()["event"]["locked"]
     assistant_says(entity, upstream, "dume: set db=mysql\ndume: unset region\ndume: set free=1")
     assert entity.state() == {"DB": "postgres", "REGION": "eu", "FREE": 1}
-    entity.chat("!set db=sqlite")
+    assert "Unlock it first" in entity.chat("!set db=sqlite").headers["x-dume-rejected"]
+    assert entity.state()["DB"] == "postgres"
+    entity.set(db="sqlite")
     assert (entity.state()["DB"], entity.registers()["DB"]["locked"]) == ("sqlite", True)
     call(entity, "lock", key="db", locked=False)
     assistant_says(entity, upstream, "dume: set db=mysql")

@@ -15,10 +15,10 @@ from dume.gateway.extraction.learner import Learner
 from dume.gateway.extraction.question import Facts, believed, worth_judging
 from dume.gateway.turn import Turn
 from dume.kinds.memories.decisions import list_decisions
-from dume.kinds.registers.proposals import list_proposals
 from dume.kinds.registers.state import list_registers
 from dume.ops.forget import forget
 from dume.ops.operation import Call
+from dume.records.proposals import list_proposals
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import tenant_named
@@ -279,7 +279,7 @@ def test_propose_holds_the_fact_and_decisions_are_logged(judge, tmp_path):
             assert list(list_registers(snapshot, SHOP)) == []
             (held,) = list_proposals(snapshot, SHOP)
             logged = [(each.task, each.outcome) for _, each in list_decisions(snapshot, SHOP)]
-    assert (held.key, held.value, held.origin) == ("DB", "SQLite", "extraction")
+    assert (held.summary.key, held.summary.value, held.origin) == ("DB", "SQLite", "extraction")
     assert logged == [("extract", each) for each in ("accepted", "overruled", "accepted")]
 
 

@@ -175,6 +175,7 @@ def test_a_full_tenant_is_refused_until_it_forgets(holder):
         assert agent.refusal("dume_remember", content="Bees.")[0] == "storage_limit_exceeded"
         assert holder.stored() == full
         assert agent.call("dume_forget", keys=["notes"])["forgotten"] == 1
+    assert holder.post("/api/bin/empty").json()["erased"] == 1
     assert holder.stored() < full - 3500
     assert holder.post("/api/mutate", opcode="region", value="eu").status_code == 200
 

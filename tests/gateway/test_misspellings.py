@@ -9,7 +9,8 @@ import pytest
         ("dume: save db = postgres", "`dume: set KEY=VALUE`"),
         ("dume set db=postgres", "no ':'"),
         ("/dume set db=postgres", "no ':'"),
-        ("dume: forget db", "`dume: unset KEY`"),
+        ("dume: handoff now", "`dume handoff`"),
+        ("dume: aprove", "`dume: approve`"),
         ("dume: handoff", "`dume handoff`"),
     ],
 )

@@ -17,13 +17,12 @@ from dume.gateway.plan import Planner, State
 from dume.gateway.upstreams import Upstream
 from dume.kinds.registers.block import current_entry, read_block, start_epoch
 from dume.kinds.registers.history import revised_keys
-from dume.kinds.registers.writer import RegisterWriter
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.store.contract import Actor
 from dume.wire.body import Body
 from tests.support import chat
 from tests.support.apis import APIS, CHAT, RESPONSES, told
+from tests.support.changes import author, records_of, with_registers
 
 TENANT = bytes(range(16))
 DIALECTS = {"chat": routes.CHAT, "responses": routes.RESPONSES, "messages": routes.MESSAGES}
@@ -47,11 +46,8 @@ class World:
         self.state, self.kept = {}, {}
 
     def write(self, change):
-        def decide(draft):
-            with RegisterWriter(draft, self.entity, self.budget) as writer:
-                change(writer)
-
-        self.runtime.store.write(decide, by=Actor(TENANT, "rest")).result()
+        records = records_of(self.runtime.store, state_budget=self.budget)
+        records.commit(author("rest", TENANT), self.entity, with_registers(change))
 
     def send(self, body, *, keep_pin=True):
         """The request as it goes upstream, how it was rendered, and the reply's text."""

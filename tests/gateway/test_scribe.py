@@ -5,13 +5,15 @@ import pytest
 
 from dume.core.directives import human_directives
 from dume.core.names import Entity
-from dume.gateway.scribe import Scribe
+from dume.gateway.scribe import Dictation, Scribe
 from dume.kinds.registers.state import list_registers
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import Actor, tenant_named
+from tests.support.changes import author
 
 BY, RED = Actor(tenant_named("alice"), "human"), Entity.named("red")
+TYPED = author("human", BY.tenant)
 
 
 @pytest.fixture
@@ -37,7 +39,9 @@ def state(runtime):
 
 async def queue(scribe, count):
     directives = [human_directives(f"!set k{n}={n}") for n in range(count)]
-    callers = [asyncio.create_task(scribe.commit(each, RED, BY)) for each in directives]
+    callers = [
+        asyncio.create_task(scribe.commit(Dictation(each, RED, TYPED))) for each in directives
+    ]
     await asyncio.sleep(0.02)
     return callers
 
@@ -79,7 +83,9 @@ def test_drain_commits_the_writes_of_callers_that_left(runtime, release):
 
 
 def commit(runtime, text, once=None):
-    return asyncio.run(Scribe(runtime).commit(human_directives(text), RED, BY, once))
+    return asyncio.run(
+        Scribe(runtime).commit(Dictation(human_directives(text), RED, TYPED, once=once))
+    )
 
 
 def test_an_empty_idempotency_key_is_no_key(runtime):

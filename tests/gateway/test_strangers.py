@@ -31,14 +31,15 @@ DOORS = [(each, door) for each in OPERATIONS for door in ("route", "tool") if ge
 READS = [(each, door) for each, door in DOORS if each.effect == "reads"]
 WRITES = [(each, door) for each, door in DOORS if each.effect != "reads"]
 # Nothing that `furnish` makes shows in these.
-UNFURNISHED = {"list_packs", "browse_folders", "ingest_progress", "list_proposals"}
+UNFURNISHED = {"list_packs", "browse_folders", "ingest_progress", "list_proposals", "list_binned"}
 IDS = ("ids", "revision")  # optional, but they name the target's things
 UPLOAD = "/dume/ingest/upload"
 
 
 @pytest.fixture(scope="module")
 def server(shared_upstream, tmp_path_factory):
-    with closing(Gateway(tmp_path_factory.mktemp("strangers"), shared_upstream.url)) as gateway:
+    folder, env = tmp_path_factory.mktemp("strangers"), {"DUME_MCP_TOOLS": "full"}
+    with closing(Gateway(folder, shared_upstream.url, env=env)) as gateway:
         create = ("keys", "create")
         gateway.keys = {k: Cli(gateway.home).ok(*create, *v).strip() for k, v in KEYS.items()}
         yield gateway.start()

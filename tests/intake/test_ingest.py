@@ -13,17 +13,20 @@ from dume.core.record import Flag
 from dume.intake import library, reduction
 from dume.intake.crawl import Crawl
 from dume.intake.jobs import PathJob
+from dume.kinds.documents import changes, writer
 from dume.kinds.documents.chunks import decode_chunk
 from dume.kinds.documents.field_registers import QUOTA
 from dume.kinds.documents.files import files_with
 from dume.kinds.registers.block import read_block
+from dume.kinds.registers.changes import MarkRegister, SetRegister
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.undo import undo
 from dume.ops.ingest import remove_documents, run_ingest
 from dume.ops.operation import Call
+from dume.records.undo import Undo
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.spaces import Space
+from tests.support.changes import Doing
 
 
 class Project:
@@ -74,6 +77,8 @@ def huge(monkeypatch):
     """Every ingest is past what one commit carries."""
     for name in ("ONE_COMMIT_BYTES", "STAGE_BYTES", "DELETED_AT_ONCE"):
         monkeypatch.setattr(library, name, 1)
+    for module in (changes, writer):
+        monkeypatch.setattr(module, "DELETED_AT_ONCE", 1)
 
 
 def test_one_commit_then_only_what_changed(project, monkeypatch):
@@ -145,7 +150,7 @@ def test_a_huge_ingest_appears_at_once_and_leaves_nothing_behind(project, huge):
     project.write({f"{n}.md": f"new {n}" for n in range(4)})
     with pytest.raises(KeyboardInterrupt):
         project.ingest(progress=interrupt)
-    project.call.write(lambda _: None)
+    project.call.commit(Doing(lambda _: None))
     assert project.visible() == before
     assert project.stored()["new 0"] == []
     (project.root / "0.md").unlink()
@@ -153,7 +158,7 @@ def test_a_huge_ingest_appears_at_once_and_leaves_nothing_behind(project, huge):
     assert project.stored() == {f"new {n}": [f"{n}.md"] for n in (1, 2, 3)}
     remove_documents(project.call, {"path": str(project.root)})
     with project.call.read() as now:
-        assert not [cell for space in range(40, 45) for cell in now.scan(Space(space))]
+        assert not [cell for space in range(40, 48) for cell in now.scan(Space(space))]
 
 
 def test_a_huge_ingest_is_indexed_as_it_goes(project, huge):
@@ -192,7 +197,7 @@ def test_fields_follow_their_files_and_stay_out_of_the_block(project):
         "PROJECT_PORT": 80,
     }
     assert project.block() == ""
-    project.call.write_registers(lambda writer: writer.mark("PROJECT_PORT", Flag.PINNED, True))
+    project.call.commit(MarkRegister("PROJECT_PORT", Flag.PINNED, True))
     project.write({"package.json": '{"port": 81}'})
     project.ingest()
     assert project.state() == {"PROJECT_NAME": "py", "PROJECT_PORT": 81}
@@ -201,12 +206,12 @@ def test_fields_follow_their_files_and_stay_out_of_the_block(project):
 
 def test_a_person_takes_a_register_over(project):
     def take_over():
-        project.call.write_registers(lambda writer: writer.set("APP_NAME", "one"))
+        project.call.commit(SetRegister("APP_NAME", "one"))
 
     project.write({"app.toml": 'name = "one"'})
     project.ingest()
     take_over()
-    project.call.write_registers(undo)
+    project.call.commit(Undo())
     assert project.block() == ""
     take_over()
     for text in ('name = "two"', ""):

@@ -9,17 +9,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
-from dume.kinds.memories.forgetting import erase_memory
 from dume.kinds.memories.model import Memory
-from dume.kinds.memories.screening import screen
+from dume.kinds.memories.writer import MemoryWriter
 from dume.learning.dream import Dream
 from dume.learning.dream_clusters import similar_groups
 from dume.learning.dream_job import DreamJob
 from dume.learning.dream_plan import plan_dream
+from dume.ops.operation import Call
+from dume.ops.recall import recall
 from dume.recall.ranking.dates import DAY
+from dume.records.forget import Forget
 from dume.store.contract import tenant_named
 from tests.support import chat
+from tests.support.changes import Doing, author
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until
 from tests.support.minds import Mind, answering, idle
@@ -37,14 +41,22 @@ def mind(tmp_path):
         yield mind
 
 
-def episode(mind, content, days_ago=1, action=None, **fields):
+def episode(mind, content, days_ago=1, action=None, origin="rest", **fields):
     metadata = {"skill_action": action} if action else {}
     when = time.time() - days_ago * DAY
-    return mind.add(content, kind="episodic", occurred_at=when, metadata=metadata, **fields)
+    new = Memory(content, "episodic", occurred_at=when, metadata=metadata, **fields)
+
+    def save_back_then(edit):
+        edit.draft.now = when
+        return MemoryWriter.of(edit).add(new)
+
+    return mind.records.commit(
+        author(origin, mind.tenant), mind.entity, Doing(save_back_then)
+    ).result
 
 
 def dream(mind, tick=idle):
-    return Dream(mind.store, mind.tenant, mind.entity, mind.judge, tick).run()
+    return Dream(mind.records, author("dream"), mind.entity, mind.judge, tick).run()
 
 
 def test_three_episodes_of_a_skill_become_a_lesson_in_the_most_salient_words(mind):
@@ -113,13 +125,27 @@ def test_only_faded_episodes_that_nobody_holds_are_archived(mind):
     assert [each.content for each in mind.memories(status="archived")] == ["Old"]
 
 
+def test_an_old_event_that_was_saved_today_does_not_fade(mind):
+    mind.add("We moved to Oslo", kind="episodic", occurred_at=time.time() - 90 * DAY)
+    assert dream(mind).archived == []
+
+
+def test_an_episode_that_recall_returns_does_not_fade(mind):
+    unused = episode(mind, "The pier was painted", 100)
+    episode(mind, "The ferry ran aground", 100)
+    call = Call(mind, OPEN_GRANT, mind.entity, "rest")
+    assert len(recall(call, {"query": "ferry"}).results) == 1
+    mind.write(lambda _: None)  # writes commit in order, so recall's note is in
+    assert [each.id for each in dream(mind).archived] == [unused.id]
+
+
 @pytest.mark.parametrize(
     "change",
     [
-        lambda writer, lesson: writer.update(screen(replace(lesson, content="Start it first."))),
+        lambda writer, lesson: writer.update(replace(lesson, content="Start it first.")),
         lambda writer, lesson: writer.pin(lesson, True),
         lambda writer, lesson: writer.set_status(lesson, "archived"),
-        erase_memory,
+        lambda writer, lesson: Forget((lesson.id,)).apply(writer.edit),
     ],
 )
 def test_a_lesson_that_someone_changed_or_forgot_stays_so(mind, change):
@@ -147,7 +173,7 @@ def test_a_distilled_lesson_is_used_only_if_grounded(tmp_path, upstream, said, b
 def test_a_source_forgotten_during_the_dream_leaves_no_lesson(tmp_path, upstream):
     with Mind(tmp_path, judge_model="small", judge_base_url=upstream.url) as mind:
         sources = [episode(mind, text) for text in HUNG]
-        upstream.script(lambda _: mind.write(lambda w: w.erase(sources[0])) or chat.says("{}"))
+        upstream.script(lambda _: mind.forget(sources[0]) or chat.says("{}"))
         assert not dream(mind).lessons and not mind.memories(type="lesson")
 
 
@@ -181,7 +207,7 @@ def test_the_timer_reaches_every_tenant_and_entity(mind):
     owners = [(tenant_named(t), Entity.named(e)) for t, e in itertools.product("xy", "ab")]
     for mind.tenant, mind.entity in owners:
         episode(mind, "Old", 200)
-    job = DreamJob(mind.store, None, 0.01)
+    job = DreamJob(mind.records, None, 0.01)
     wait_until(lambda: job.is_due(idle))
     job.run(idle)
     for mind.tenant, mind.entity in owners:
@@ -219,7 +245,7 @@ def test_a_forgotten_lesson_is_not_dreamt_again_after_an_import(tmp_path, forgot
 def test_a_killed_dream_leaves_a_sound_store_and_the_next_finishes_it(tmp_path):
     skills, cli = 300, Cli(tmp_path)
     episodes = [
-        screen(Memory(f"Note {n}", "episodic", metadata={"skill_action": f"skill{n // 3}"}))
+        Memory(f"Note {n}", "episodic", metadata={"skill_action": f"skill{n // 3}"})
         for n in range(3 * skills)
     ]
     with Mind(tmp_path) as mind:

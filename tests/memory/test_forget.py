@@ -37,7 +37,8 @@ def test_a_register_goes_with_its_history_and_name(entity):
         "preview": [],
         "notes": ["Nothing was found for 'lover'."],
     }
-    entity.post("/api/undo", json={}).raise_for_status()
+    assert "cannot be undone" in error_of(entity.post("/api/undo", json={}), 409)
+    entity.post("/api/undo", json={"revision": entity.history()[0]["revision"]}).raise_for_status()
     assert entity.state() == {}
     entity.set(lover="Al")
     assert entity.registers()["LOVER"]["opcode"] not in opcodes
@@ -114,10 +115,14 @@ def test_a_model_forgets_no_locked_register_or_rule(entity, gateway):
     entity.post("/api/lock", json={"key": "db"})
     Desk(entity).rule("No tabs")
     with over_http(gateway) as agent:
-        for body in ({"keys": ["free", "db"]}, {"keys": ["free"], "ids": ["WF-R1"]}):
-            assert agent.refusal("dume_forget", entity_id=entity.name, **body)[0] == "locked"
+        forget_by_tool = {"entity_id": entity.name, "keys": ["free"]}
+        assert (
+            agent.refusal("dume_forget", **forget_by_tool | {"keys": ["free", "db"]})[0] == "locked"
+        )
+        assert agent.call("dume_forget", **forget_by_tool, ids=["WF-R1"])["held"]
     assert entity.state() == {"DB": "postgres", "FREE": 1}
-    assert forget(entity, keys=["db"], ids=["WF-R1"])["forgotten"] == 2
+    erased = forget(entity, keys=["db"], ids=["WF-R1"])
+    assert erased["forgotten"] == 3 and get(entity, "proposals").json()["count"] == 0
 
 
 def test_a_whole_entity_needs_its_name_again(entity, new_entity):

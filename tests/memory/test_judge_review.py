@@ -24,7 +24,7 @@ def mind(tmp_path, upstream):
 
 def review(mind):
     """As a new process would, until nothing is left to do."""
-    job = ReviewJob(mind.store, mind.judge, mind.recall.rivals, pause=0)
+    job = ReviewJob(mind.records, mind.judge, mind.recall.rivals, pause=0)
     for _ in range(20):
         if not job.is_due(idle):
             return
@@ -122,7 +122,7 @@ def test_a_failing_judge_is_tried_three_times_and_changes_nothing(mind, upstream
 
 def test_it_rests_after_a_failure(mind, upstream):
     mind.add("Maya keeps bees.")
-    job = ReviewJob(mind.store, mind.judge, mind.recall.rivals, pause=60)
+    job = ReviewJob(mind.records, mind.judge, mind.recall.rivals, pause=60)
     assert job.is_due(idle)
     job.run(idle)
     assert not job.is_due(idle)
@@ -132,7 +132,7 @@ def test_a_memory_forgotten_while_the_judge_thinks_leaves_nothing(mind, upstream
     memory = mind.add("Maya keeps bees.")
 
     def forget_then_answer(_):
-        mind.write(lambda writer: writer.erase(memory))
+        mind.forget(memory)
         return chat.says(json.dumps(FACT))
 
     upstream.script(forget_then_answer)

@@ -10,16 +10,16 @@ import pytest
 from dume.access.grant import Grant
 from dume.core.directives import human_directives
 from dume.core.names import Entity
-from dume.gateway.scribe import Scribe
+from dume.gateway.scribe import Dictation, Scribe
 from dume.kinds.memories.model import Memory
-from dume.kinds.memories.screening import screen
 from dume.kinds.memories.writer import MemoryWriter
 from dume.ops.operation import Call
 from dume.ops.recall import recall
 from dume.recall.hits import Filters
+from dume.records.forget import Forget
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.store.contract import Actor
+from tests.support.changes import Doing, author
 from tests.support.gateway import wait_until
 from tests.support.replies import Gate, json_reply
 
@@ -49,10 +49,14 @@ class Home:
         self.call, self.recall = Call(self.runtime, GRANT, ENTITY, "cli"), self.runtime.recall
 
     def write(self, change):
-        return self.call.write(lambda draft: change(MemoryWriter(draft, ENTITY)))
+        return self.commit(Doing(lambda edit: change(MemoryWriter.of(edit))))
+
+    def commit(self, change):
+        """As a command does, which leaves embedding to the next recall."""
+        return self.call.runtime.records.commit(author("cli"), ENTITY, change).result
 
     def add(self, *texts, **fields):
-        return self.write(lambda w: [w.add(screen(Memory(text, **fields))) for text in texts])
+        return self.write(lambda w: [w.add(Memory(text, **fields)) for text in texts])
 
     def search(self, query, *filters, **options):
         return self.recall.search(GRANT.tenant, ENTITY, query, 3, *filters, **options)
@@ -94,7 +98,7 @@ def test_the_index_is_free_while_the_model_runs_and_what_is_erased_gets_no_vecto
     home.upstream.script(lambda request: embeddings(request).after(gate))
     home.recall.notice(GRANT.tenant, ENTITY)
     wait_until(lambda: home.upstream.calls)
-    home.write(lambda writer: writer.erase(dog))
+    home.commit(Forget((dog.id,)))
     assert [hit.text for hit in home.search("dog tax", lexical=True)] == ["tax forms"]
     gate.set()
     assert wait_until(home.stored_models) == ["one"]
@@ -131,7 +135,7 @@ def test_another_model_or_size_embeds_everything_again(home):
 def test_a_rebuilt_index_is_not_read_through_the_old_ones_arrays(home):
     first, *_ = home.add("old news", "my dog Rex", "tax forms")
     home.search("pet")
-    home.write(lambda writer: writer.erase(first))
+    home.commit(Forget((first.id,)))
     shutil.rmtree(home.folder / "index")
     assert [hit.text for hit in home.search("pet")] == ["my dog Rex", "tax forms"]
 
@@ -164,5 +168,5 @@ def test_the_judge_reranks_on_request_and_its_absence_or_nonsense_is_told(home):
 
 def test_what_a_directive_remembers_is_embedded_before_it_is_asked_for(home):
     directives = human_directives("dume: remember my dog Rex")
-    asyncio.run(Scribe(home.runtime).commit(directives, ENTITY, Actor(GRANT.tenant, "human")))
+    asyncio.run(Scribe(home.runtime).commit(Dictation(directives, ENTITY, author("human"))))
     assert wait_until(lambda: home.upstream.calls)[0].json["input"] == ["my dog Rex"]

@@ -4,14 +4,16 @@ import json
 from contextlib import closing, contextmanager
 
 from dume.core.names import Entity
+from dume.kinds.cabinet.changes import AddWorkflow
+from dume.kinds.memories.changes import Remember
 from dume.kinds.memories.decisions import Asked, record
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.reading import earlier_versions, list_memories
-from dume.kinds.memories.screening import screen
-from dume.kinds.memories.writer import MemoryWriter
-from dume.kinds.registers.writer import RegisterWriter
+from dume.kinds.registers.changes import SetRegister
+from dume.records.commit import Ask
 from dume.store.contract import Actor, tenant_named
 from dume.store.local import LocalStore
+from tests.support.changes import Doing, author, records_of
 from tests.support.cli import Cli
 
 DEFAULT = Entity.named("default")
@@ -35,6 +37,12 @@ class Home(Cli):
     def write(self, decide, origin="cli"):
         with self.store() as store:
             return store.write(decide, by=Actor(tenant_named("default"), origin)).result().result
+
+    def commit(self, change, origin="cli", **settings):
+        with self.store() as store:
+            records = records_of(store, home=self.home, **settings)
+            asked = records.submit(author(origin), DEFAULT, [Ask(change)], strict=True)
+            return asked.result().result.outcomes[0].result
 
     @property
     def revision(self):
@@ -87,17 +95,13 @@ def full_home(root):
     ):
         home.ok(*command.split())
     home.ok("ingest", root / "docs")
-    home.write(
-        lambda draft: RegisterWriter(draft, DEFAULT, 350).propose("REGION", "eu"), "assistant"
-    )
-
-    def add(memory):
-        return home.write(lambda draft: MemoryWriter(draft, DEFAULT).add(screen(memory))).id
-
-    add(Memory("Perhaps cocoa", status="proposed"))
-    home.ok("forget", "--ids", add(Memory("Drinks change", derived_from=(second,))))
+    for change in (SetRegister("REGION", "eu"), Remember(Memory("Perhaps cocoa"))):
+        home.commit(change, "assistant", assistant_writes="propose")
+    home.commit(AddWorkflow.dictated("Be brief"), "mcp", assistant_writes="propose")
+    lesson = home.commit(Remember(Memory("Drinks change", derived_from=(second,))))
+    home.ok("forget", "--ids", lesson.id)
     asked = Asked("appraise", "judge", (second,), "Score it.", '"Coffee"', "{}")
-    home.write(lambda draft: record(draft, DEFAULT, asked, accepted=True))
+    home.commit(Doing(lambda edit: record(edit, asked, accepted=True)))
     return home
 
 

@@ -14,6 +14,7 @@ from dume.store.contract import Actor, tenant_named
 from dume.store.spaces import Space
 from tests.portable.homes import DEFAULT, Home
 from tests.support import chat
+from tests.support.changes import records_of
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until
 
@@ -167,7 +168,7 @@ def test_the_safety_copy_has_a_write_made_at_the_last_moment(home, sample):
             return load(*arguments)
 
         store.load = load_after_a_write
-        (job := Restore(store, home.home, backup, add_keys=False)).load_cells()
+        (job := Restore(records_of(store), home.home, backup, add_keys=False)).load_cells()
     with open_backup(job.safety_copy) as copy:
         assert b"late" in {cell.value for cell in copy.cells()}
 

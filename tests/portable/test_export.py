@@ -2,10 +2,36 @@ import json
 
 import pytest
 
-from dume.portable.exporting import EXPORTED, LEFT_OUT, REBUILT_BY_IMPORT
 from dume.store.spaces import Space
 from tests.portable.homes import DEFAULT, Home, full_home
 
+EXPORTED = (
+    *(Space.SCHEMA, Space.REGISTER, Space.PAYLOAD, Space.HISTORY, Space.PROPOSAL),
+    *(Space.MEMORY, Space.MEMORY_VERSION, Space.LINK, Space.FORGOTTEN, Space.DECISION),
+    *(Space.WORKFLOW, Space.WORKFLOW_VERSION, Space.HANDOFF, Space.CARD),
+    *(Space.CONTENT, Space.CHUNK, Space.FILE, Space.LESSON_SOURCES),
+)
+REBUILT_BY_IMPORT = (
+    *(Space.ENTITY, Space.KEY_NAME, Space.PRIORITY, Space.BLOCK, Space.CABINET),
+    *(Space.CONTENT_FILE, Space.FOLDER, Space.MEMORY_SAID, Space.MEMORY_KEY, Space.MEMORY_LATEST),
+)
+LEFT_OUT = {
+    Space.ONCE: "retries of requests to this home",
+    Space.API_KEY: "credentials",
+    Space.JOURNAL: "who wrote to this home, by its revisions",
+    Space.PAST: "what undo needs in this home",
+    Space.SHELF: "what undo needs in this home",
+    Space.BIN: "what is to be out of sight",
+    Space.GONE: "what catches late replies in this home",
+    Space.INGEST_ROOT: "a permission on this machine",
+    Space.SYNCED: "the state of folders on this machine",
+    Space.EPISODE: "which turns this gateway has seen; the turns themselves are memories",
+    Space.JOB: "the progress of this home's workers",
+    Space.LOOSE_CONTENT: "what an unfinished ingest left to be swept",
+    Space.MEMORY_USED: "what recall has returned in this home",
+    Space.LINK_PARKED: "links to what is out of sight",
+    Space.MEMORY_PROPOSED: "only in format 1",
+}
 SECRET = "ghp_" + "a1B2" * 9
 OMNIDB = [
     {"type": "edge", "src": 1, "dst": 2, "label": "caused"},
@@ -34,7 +60,8 @@ def lines_of(export):
     """Without the entity's name, and the numbers by which one home orders its memories."""
     lines = [json.loads(line) for line in export.splitlines()[1:]]
     for memory in (line["memory"] for line in lines if "memory" in line):
-        del memory["order"], memory["asserted_order"]
+        if memory.get("status") != "proposed":
+            del memory["order"], memory["asserted_order"]
     return lines
 
 
@@ -111,8 +138,8 @@ def test_a_bad_line_is_named_and_nothing_is_imported(exported, home, bad, cause)
 def test_a_cut_or_newer_export_is_refused(exported, home):
     cut = exported.rstrip().rpartition("\n")[0]
     assert "cut short" in home.error("import", "-", stdin=cut)["message"]
-    newer = exported.replace('"version":1', '"version":2', 1)
-    assert "version 1, not 2" in home.error("import", "-", stdin=newer)["message"]
+    newer = exported.replace('"version":2', '"version":3', 1)
+    assert "version 2, not 3" in home.error("import", "-", stdin=newer)["message"]
 
 
 def test_secrets_are_redacted_in_every_kind_of_record(exported, home):

@@ -5,12 +5,12 @@ import pytest
 
 from dume.core.names import Entity
 from dume.kinds.registers.block import read_block
+from dume.kinds.registers.changes import SetRegisters
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.writer import RegisterWriter
-from dume.store.contract import Actor, tenant_named
+from dume.records.commit import Ask
+from dume.records.undo import Undo
 from dume.store.local import LocalStore
-
-TENANT = tenant_named("alice")
+from tests.support.changes import PERSON, author, records_of, with_registers
 
 
 class Registers:
@@ -18,23 +18,27 @@ class Registers:
 
     def __init__(self, store, budget=350):
         self.store, self.budget, self.entity = store, budget, Entity.named(uuid.uuid4().hex)
+        self.records = records_of(store, state_budget=budget)
 
-    def write(self, change, origin="human"):
-        def decide(draft):
-            with RegisterWriter(draft, self.entity, self.budget) as writer:
-                return change(writer)
+    def ask(self, change, origin="rest", *, strict=True, **settings):
+        records = records_of(self.store, **settings) if settings else self.records
+        return records.submit(author(origin), self.entity, [Ask(change)], strict=strict).result()
 
-        return self.store.write(decide, by=Actor(TENANT, origin)).result()
+    def write(self, work, origin="rest", **options):
+        return self.ask(with_registers(work), origin, **options)
 
     def set(self, **values):
-        return self.write(lambda writer: [writer.set(*pair) for pair in values.items()]).revision
+        return self.ask(SetRegisters(values)).revision
+
+    def undo(self, revision=None, force=False):
+        return self.ask(Undo(revision, force))
 
     def read(self, lister):
-        with self.store.read(TENANT) as snapshot:
+        with self.store.read(PERSON.grant.tenant) as snapshot:
             return list(lister(snapshot, self.entity))
 
     def block(self, budget=None):
-        with self.store.read(TENANT) as snapshot:
+        with self.store.read(PERSON.grant.tenant) as snapshot:
             return read_block(snapshot, self.entity, budget or self.budget)
 
     def state(self):

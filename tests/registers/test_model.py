@@ -13,7 +13,6 @@ from dume.core.values import same
 from dume.kinds.registers.block import render_block
 from dume.kinds.registers.history import list_history
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.undo import undo
 
 BUDGET = 30
 KEYS = st.sampled_from(["A", "B", "C", "LONGER_NAME"])
@@ -40,13 +39,17 @@ def apply(writer, verb, key, value):
 def predict(model, verb, key, value, origin):
     """The model maps a key to its value and its marks."""
     _, marks = model.get(key, (None, frozenset()))
-    if origin == "assistant" and "LOCKED" in marks:
+    if origin != "rest" and "LOCKED" in marks:
         return model
     if verb == "set":
         return model | {key: (value, marks)}
     if verb == "unset" or key not in model:
         return {name: held for name, held in model.items() if name != key}
     return model | {key: (model[key][0], marks | {verb} if value else marks - {verb})}
+
+
+def is_models(register):
+    return register.origin == "assistant" and not register.record.locked
 
 
 def comparable(model):
@@ -78,14 +81,16 @@ def check(registers, model, opcodes):
 
 
 @settings(max_examples=30)
-@given(steps=STEPS, origins=st.lists(st.sampled_from(["human", "assistant"]), min_size=14))
+@given(steps=STEPS, origins=st.lists(st.sampled_from(["rest", "human", "assistant"]), min_size=14))
 def test_registers_follow_the_model_and_undo_walks_all_the_way_back(new_registers, steps, origins):
     registers, models, opcodes = new_registers(budget=BUDGET), [{}], {}
     for step, origin in zip(steps, origins, strict=False):
         head = registers.store.head()
+        models_own = [r.key for r in registers.read(list_registers) if is_models(r)]
+        takes_over = step[0] == "set" and step[1] in models_own and origin != "assistant"
         receipt = registers.write(lambda writer, step=step: apply(writer, *step), origin)
         model = predict(models[-1], *step, origin)
-        changed = comparable(model) != comparable(models[-1])
+        changed = comparable(model) != comparable(models[-1]) or takes_over
         assert receipt.revision == head + changed
         if changed:
             models.append(model)
@@ -95,7 +100,7 @@ def test_registers_follow_the_model_and_undo_walks_all_the_way_back(new_register
         check(registers, model, opcodes)
     assert len(registers.read(list_history)) == len(models) - 1
     for model in reversed(models[:-1]):
-        registers.write(undo)
+        registers.undo()
         check(registers, model, opcodes)
 
 

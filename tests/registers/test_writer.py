@@ -1,14 +1,13 @@
-from contextlib import suppress
-
 import pytest
 
-from dume.core.errors import ConflictError, DumeError, NotFoundError, TooLargeError
+from dume.core.errors import ConflictError, NotFoundError, TooLargeError
 from dume.core.record import Flag
 from dume.core.values import MAX_VALUE_BYTES
-from dume.kinds.registers.proposals import list_proposals
+from dume.kinds.registers.changes import MarkRegister, SetRegister, UnsetRegister
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.undo import undo
 from dume.records.entities import open_entity, save_entity
+from dume.records.proposals import list_proposals
+from dume.records.undo import Undo
 
 GROWS = "password=hunter22 " * (MAX_VALUE_BYTES // 18)
 
@@ -25,28 +24,21 @@ def test_a_value_that_redaction_takes_past_the_limit_is_refused(registers):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda writer: writer.set("new", GROWS),
-        lambda writer: writer.set("new", 1, if_revision=7),
-        lambda writer: writer.set("ui_theme", "purple"),
-        lambda writer: writer.set(2999, 1),
-        lambda writer: writer.propose("new", GROWS),
-        lambda writer: writer.propose("db", None),
-        lambda writer: writer.mark("db", Flag.LOCKED, False),
-        undo,
+        SetRegister("new", GROWS),
+        SetRegister("new", 1, if_revision=7),
+        SetRegister("ui_theme", "purple"),
+        SetRegister(2999, 1),
+        UnsetRegister("db"),
+        MarkRegister("db", Flag.LOCKED, False),
+        Undo(),
     ],
 )
-def test_a_refused_change_leaves_no_cell_behind(registers, change):
+@pytest.mark.parametrize("mode", ["commit", "propose"])
+def test_a_refused_change_leaves_no_cell_behind(registers, change, mode):
     registers.set(db="postgres")
     head = mark(registers, "db", Flag.LOCKED)
-
-    def caught(writer):
-        with suppress(DumeError):
-            change(writer)
-            return "accepted"
-        return "refused"
-
-    receipt = registers.write(caught, "assistant")
-    assert (receipt.result, receipt.revision) == ("refused", head)
+    receipt = registers.ask(change, "assistant", strict=False, assistant_writes=mode)
+    assert (receipt.result.outcomes[0].fate, receipt.revision) == ("refused", head)
 
 
 def test_the_last_opcode_is_65534(registers):
@@ -66,7 +58,7 @@ def test_undoing_a_value_keeps_a_later_lock(registers):
     registers.set(db="alpha")
     revision = registers.set(db="beta")
     mark(registers, "db", Flag.LOCKED)
-    registers.write(lambda writer: undo(writer, revision))
+    registers.undo(revision)
     [register] = registers.read(list_registers)
     assert (register.value, register.record.locked) == ("alpha", True)
 
@@ -76,38 +68,38 @@ def test_undoing_a_lock_keeps_a_later_value_and_pin_and_works_once(registers):
     revision = mark(registers, "db", Flag.LOCKED)
     registers.set(db=2)
     mark(registers, "db", Flag.PINNED)
-    registers.write(lambda writer: undo(writer, revision))
+    registers.undo(revision)
     [register] = registers.read(list_registers)
     assert (register.value, register.record.flags) == (2, Flag.ACTIVE | Flag.PINNED)
     with pytest.raises(ConflictError):
-        registers.write(lambda writer: undo(writer, revision))
+        registers.undo(revision)
 
 
 def test_a_forced_undo_with_nothing_to_take_back_still_counts(registers):
     first = registers.set(db="alpha")
     registers.write(lambda writer: writer.unset("db"))
-    registers.write(lambda writer: undo(writer, first, force=True))
-    registers.write(undo)
+    registers.undo(first, force=True)
+    registers.undo()
     with pytest.raises(NotFoundError):
-        registers.write(undo)
+        registers.undo()
 
 
 @pytest.mark.parametrize(
     ("change", "waiting"),
     [
-        (lambda writer: writer.set("db", "newer"), 0),
-        (lambda writer: writer.unset("db"), 0),
-        (lambda writer: writer.mark("db", Flag.LOCKED, True), 0),
-        (undo, 0),
-        (lambda writer: writer.mark("db", Flag.PINNED, True), 1),
-        (lambda writer: writer.set("other", 1), 1),
+        (SetRegister("db", "newer"), 0),
+        (UnsetRegister("db"), 0),
+        (MarkRegister("db", Flag.LOCKED, True), 0),
+        (Undo(), 0),
+        (MarkRegister("db", Flag.PINNED, True), 1),
+        (SetRegister("other", 1), 1),
     ],
     ids=["set", "unset", "lock", "undo", "pin", "other key"],
 )
 def test_a_proposal_does_not_outlive_a_newer_write_or_lock(registers, change, waiting):
     registers.set(db="postgres")
-    registers.write(lambda writer: writer.propose("db", "mysql"), "assistant")
-    registers.write(change)
+    registers.ask(SetRegister("db", "mysql"), "assistant", assistant_writes="propose")
+    registers.ask(change)
     assert len(registers.read(list_proposals)) == waiting
 
 

@@ -11,7 +11,7 @@ from dume.search.words import MAX_TERMS, any_of, indexable, query_terms
 
 def finds(query, text):
     db = sqlite3.connect(":memory:")
-    db.executescript(Words.schema)
+    db.executescript(Words({}).schema)
     db.execute("INSERT INTO words VALUES (?)", (indexable(text),))
     terms = query_terms(query)
     found = terms and db.execute("SELECT 1 FROM words WHERE words MATCH ?", (any_of(terms),))

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from dume.core.errors import ConflictError, InvalidError, LimitError, StoreError, TooLargeError
-from dume.store.contract import KEPT_REVISIONS, Actor, Cell, Change, Quota, Receipt
+from dume.store.contract import KEPT_REVISIONS, Actor, Cell, Change, Once, Quota, Receipt
 from dume.store.spaces import Space
 from tests.support.cells import ALICE, BOB, SPACE, contents, put, putting, writer_held
 
@@ -79,8 +79,8 @@ def test_a_failing_decide_spares_its_batch_and_its_once_key(store, error):
 
     with writer_held(store):
         first = store.write(putting({b"a": b"1"}), by=ALICE)
-        failed = store.write(failing, by=ALICE, once="turn")
-        last = store.write(putting({b"b": b"2"}), by=ALICE, once="turn")
+        failed = store.write(failing, by=ALICE, once=Once("turn"))
+        last = store.write(putting({b"b": b"2"}), by=ALICE, once=Once("turn"))
     assert failed.exception() is error
     assert (first.result(), last.result()) == (Receipt(1, None), Receipt(2, None))
     assert contents(store) == {b"a": b"1", b"b": b"2"}
@@ -90,7 +90,9 @@ def test_once_makes_a_retry_a_no_op_per_tenant_and_across_restarts(open_store):
     once = "private words \ud800" * 100
     with closing(open_store()) as store:
         with writer_held(store):
-            twins = [store.write(putting({b"k": b"1"}), by=ALICE, once=once) for _ in range(2)]
+            twins = [
+                store.write(putting({b"k": b"1"}), by=ALICE, once=Once(once)) for _ in range(2)
+            ]
         assert [twin.result().repeated for twin in twins] == [False, True]
     with closing(open_store()) as store:
         assert put(store, {b"k": b"2"}, once=once) == Receipt(1, None, repeated=True)

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from dume.core.errors import ConflictError, DatabaseError, InvalidError, SettingsError
-from dume.store.contract import KEPT_REVISIONS
+from dume.store.contract import KEPT_REVISIONS, Once
 from dume.store.local import LocalStore
 from dume.store.postgres.migration import migrate
 from dume.store.postgres.store import PostgresStore
@@ -71,7 +71,7 @@ def test_writes_are_serial_and_once_keys_hold_across_nodes(node):
     nodes = [node(name) for name in "abc"]
 
     def write(number):
-        return nodes[number % 3].write(increment, by=ALICE, once=str(number // 2)).result()
+        return nodes[number % 3].write(increment, by=ALICE, once=Once(str(number // 2))).result()
 
     with ThreadPoolExecutor(9) as pool:
         receipts = list(pool.map(write, range(400)))

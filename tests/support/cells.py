@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from dume.store.contract import Actor, tenant_named
+from dume.store.contract import Actor, Once, tenant_named
 from dume.store.spaces import Space
 
 ALICE, BOB = Actor(tenant_named("alice"), "cli"), Actor(tenant_named("bob"), "rest")
@@ -19,7 +19,7 @@ def putting(cells):
 
 
 def put(store, cells, by=ALICE, once=None):
-    return store.write(putting(cells), by=by, once=once).result()
+    return store.write(putting(cells), by=by, once=once and Once(once)).result()
 
 
 def contents(store, by=ALICE):

@@ -8,10 +8,12 @@ from dume.kinds.memories.reading import list_memories, read_memory
 from dume.kinds.memories.screening import screen
 from dume.kinds.memories.writer import MemoryWriter
 from dume.learning.judging.trial import ADDING
+from dume.records.forget import Forget
 from dume.runtime import Runtime
 from dume.settings import load_settings
-from dume.store.contract import Actor, tenant_named
+from dume.store.contract import tenant_named
 from tests.support import chat
+from tests.support.changes import PERSON, Doing, author
 
 
 def idle():
@@ -37,16 +39,19 @@ class Mind(Runtime):
         super().__init__(load_settings(home=home, embedder="off", **settings))
 
     def write(self, change, origin="rest"):
-        def decide(draft):
-            return change(MemoryWriter(draft, self.entity))
+        work = Doing(lambda edit: change(MemoryWriter.of(edit)))
+        return self.records.commit(author(origin, self.tenant), self.entity, work).result
 
-        return self.store.write(decide, by=Actor(self.tenant, origin)).result().result
+    def forget(self, memory):
+        self.records.commit(PERSON, self.entity, Forget((memory.id,)))
 
     def add(self, content, *, origin="rest", **fields):
         return self.add_all([Memory(content, **fields)], origin)[0]
 
     def add_all(self, memories, origin="rest"):
-        return self.write(lambda writer: [writer.add(screen(each)) for each in memories], origin)
+        return self.write(
+            lambda writer: [writer.add(screen(each).memory) for each in memories], origin
+        )
 
     def now(self, memory):
         with self.store.read(self.tenant) as snapshot:

@@ -60,7 +60,7 @@ def test_a_register_through_its_life(dume):
     table, more = page.out.splitlines(), page.err
     header, *rows = (line.split("\t") for line in table)
     assert dume.json("history", "--cursor", more.split()[-1])["history"][0]["action"] == "set"
-    assert [row[header.index("action")] for row in rows] == ["undo", "unset"]
+    assert [row[header.index("what")].split(" of ")[0] for row in rows] == ["set (undo", "unset"]
     assert re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d", rows[0][header.index("timestamp")])
     assert dume.json("lock", "db")["event"]["locked"] is True
     assert dume.json("lock", "db", "--off")["event"]["locked"] is False

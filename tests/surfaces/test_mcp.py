@@ -107,7 +107,12 @@ REFUSALS = {
     "made up": ("dume_commit_state", SET | {"expires": 60}, "invalid_request", "'expires'"),
     "near miss": ("dume_commit_state", SET | {"if_revison": 7}, "invalid_request", "`if_revision`"),
     "other name": ("dume_unset_state", {"opcode_name": "a"}, "invalid_request", "`key`"),
-    "no safeguard": ("dume_forget", {"keys": ["a"], "dry_run": True}, "invalid_request", "dry_run"),
+    "no safeguard": (
+        "dume_unset_state",
+        {"key": "a", "dry_run": True},
+        "invalid_request",
+        "dry_run",
+    ),
     "bad key": ("dume_commit_state", SET | {"opcode_name": "a/b"}, "invalid_key", "a/b"),
     "everyone": ("dume_commit_state", SET | {"entity_id": "*"}, "invalid_entity", "*"),
     "two entities": ("dume_read_state", {"entity_id": ["a", "b"]}, "invalid_entity", "one name"),

@@ -184,7 +184,7 @@ def test_near_misses_are_named_and_unrelated_fields_ignored(entity):
         ("mutate", {"key": "db", "value": 1}, "opcode"),
         ("recall", {"query": "x", "limit": 3}, "k"),
         ("forget", {"key": "db"}, "keys"),
-        ("forget", {"keys": ["db"], "dry_run": True}, "dry_run"),
+        ("unset", {"key": "db", "dry_run": True}, "dry_run"),
         ("memories", {"memories": [{"content": "x", "occured_at": 1}]}, "occurred_at"),
     ]:
         assert f"`{meant}`" in error_of(entity.post(f"/api/{path}", json=body), 400)

@@ -9,17 +9,19 @@ from dume.kinds.memories.decisions import Asked, list_decisions, record
 from dume.kinds.registers.checking import register_faults
 from dume.kinds.registers.history import list_history, revised_keys
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.undo import undo
 from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.cards import ingest_enterprise
 from dume.ops.forget import forget
 from dume.ops.operation import Call
-from dume.portable.backdated import Backdated
+from dume.records.commit import Records
+from dume.records.retention import CELLS_A_WRITE, KEPT_CHANGES
+from dume.records.undo import Undo
 from dume.settings import load_settings
-from dume.store.contract import Actor, tenant_named
+from dume.store.contract import Actor, Once, tenant_named
 from dume.surfaces.jobs.background import Background, standard_jobs
-from dume.surfaces.jobs.retention import CELLS_A_WRITE, KEPT_CHANGES, RetentionJob
+from dume.surfaces.jobs.retention import RetentionJob
 from dume.telemetry.records import TurnRecord
+from tests.support.changes import PERSON, Doing, author
 from tests.support.cli import Cli
 from tests.support.gateway import wait_until
 from tests.support.minds import Mind, idle
@@ -37,14 +39,18 @@ def mind(tmp_path):
 def write(mind, *dated, tenant=Mind.tenant, entity=Mind.entity):
     """One revision, of pairs: how many days ago, and the keys with their values."""
 
-    def decide(draft):
+    def decide(edit):
+        now = edit.draft.now
         for days, pairs in dated:
-            then = Backdated(draft, "rest", draft.now - days * DAY)
-            with RegisterWriter(then, entity, 350) as writer:
+            edit.draft.now = now - days * DAY
+            with RegisterWriter(edit) as writer:
                 for key, value in pairs:
                     writer.unset(key) if value is None else writer.set(key, value)
 
-    return mind.store.write(decide, by=Actor(tenant, "rest")).result().revision
+        edit.draft.now = now - min(days for days, _ in dated) * DAY
+        return edit.draft.revision
+
+    return mind.records.commit(author("rest", tenant), entity, Doing(decide)).result
 
 
 def counting(key, changes):
@@ -64,7 +70,7 @@ def prune(mind, days_later=0, **settings):
     """Returns whether anything was due."""
     now = [time.time() - DAY]
     settings = load_settings(home=mind.settings.home, **settings)
-    job = RetentionJob(mind.store, settings, lambda: now[0])
+    job = RetentionJob(Records(mind.store, settings, mind.kinds), lambda: now[0])
     now[0] += (1 + days_later) * DAY + 1
     if due := job.is_due(idle):
         job.run(idle)
@@ -84,12 +90,7 @@ def test_old_history_goes_in_short_writes_and_what_is_in_use_stays(mind):
     )
     assert (read(mind, list_registers), read(mind, revised_keys)) == (state, revised)
     assert "DB" in revised and read(mind, register_faults) == []
-
-    def take_back(draft):
-        with RegisterWriter(draft, mind.entity, 350) as writer:
-            undo(writer)
-
-    mind.store.write(take_back, by=Actor(mind.tenant, "rest")).result()
+    mind.records.commit(PERSON, mind.entity, Undo())
     assert {each.key: each.value for each in read(mind, list_registers)}["REGION"] == "eu"
 
 
@@ -132,7 +133,11 @@ def test_a_pruned_entity_makes_the_round_trip(tmp_path):
 
 def test_a_once_key_lapses(mind):
     def repeated():
-        return mind.store.write(lambda _: None, by=Actor(OTHER, "rest"), once="k").result().repeated
+        return (
+            mind.store.write(lambda _: None, by=Actor(OTHER, "rest"), once=Once("k"))
+            .result()
+            .repeated
+        )
 
     assert not repeated()
     assert not prune(mind, days_later=6.9) and repeated()
@@ -143,23 +148,24 @@ def test_a_once_key_lapses(mind):
 def test_old_extractions_go_and_decisions_about_memories_stay(mind):
     memory = mind.add("Maya keeps bees.")
 
-    def decide(draft):
+    def decide(edit):
+        now = edit.draft.now
         for days, task, ids in [
             (500, "appraise", (memory.id,)),
             (400, "extract", ()),
             (1, "extract", ()),
         ]:
-            then = Backdated(draft, "judge", draft.now - days * DAY)
-            record(then, mind.entity, Asked(task, "m", ids, "", f"{days}", "{}"), accepted=True)
+            edit.draft.now = now - days * DAY
+            record(edit, Asked(task, "m", ids, "", f"{days}", "{}"), accepted=True)
 
-    mind.store.write(decide, by=Actor(mind.tenant, "judge")).result()
+    mind.records.commit(author("judge"), mind.entity, Doing(decide))
     assert prune(mind)
     assert [each.input for _, each in read(mind, list_decisions)] == ["500", "1"]
 
 
 def test_a_server_prunes_unasked(tmp_path):
     with Mind(tmp_path, idempotency_days=1e-6) as mind:
-        mind.store.write(lambda _: None, by=Actor(OTHER, "rest"), once="k").result()
+        mind.store.write(lambda _: None, by=Actor(OTHER, "rest"), once=Once("k")).result()
         assert mind.store.stored_bytes(OTHER)
         with Background(mind.store, lambda: standard_jobs(mind), 0.005):
             wait_until(lambda: mind.store.stored_bytes(OTHER) == 0)

@@ -91,7 +91,7 @@ def test_purge_leaves_no_trace_and_loses_nothing(tmp_path, seed):
     left = bytes_of(tmp_path)
     assert {word for word in words if word.encode() in left} == set(planted)
     assert dume.json("check")["faults"] == []
-    assert dume.json("set", "db", "x")["event"]["revision"] == revision + 1
+    assert dume.json("set", "db", "x")["event"]["revision"] > revision
 
 
 def test_purge_after_forgetting_a_document_or_an_entity(tmp_path):

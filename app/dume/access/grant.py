@@ -1,7 +1,7 @@
 """What a caller may do. Every door resolves its tenant and entity here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from dume.access.keys import KEY_PREFIX, ApiKey, find_key, has_keys
@@ -27,6 +27,7 @@ class Grant:
     read_only: bool = False
     key_id: str | None = None
     limits: Limits = field(default=NO_LIMITS, compare=False)  # new ones end no live connection
+    confined_to: Entity | None = None  # by the way it connected; its key may reach more
 
     @classmethod
     def whole_tenant(cls, name: str) -> "Grant":
@@ -46,23 +47,31 @@ class Grant:
             return None
         return Quota(max_bytes, self.bound_to.id if self.bound_to else b"")
 
+    @property
+    def only(self) -> Entity | None:
+        """The one entity that it reaches, unless it reaches them all."""
+        return self.confined_to or self.bound_to
+
+    def confined(self, name: str) -> "Grant":
+        return replace(self, confined_to=self.entity(name, name))
+
     def actor(self, origin: str, *, erasing: bool = False) -> Actor:
         """`erasing` is never refused for want of room, though its bookkeeping may take some."""
         return Actor(self.tenant, origin, None if erasing else self.quota)
 
     def entity(self, asked: str | None, default: str) -> Entity:
         if asked is None:
-            return self.bound_to or Entity.named(default)
+            return self.only or Entity.named(default)
         entity = Entity.named(asked)
         if not self.reaches(entity):
-            raise ForbiddenError(
-                "This API key is bound to another entity. Name none, or use another key.",
-                code="entity_forbidden",
-            )
+            cause = "This API key is bound to another entity. Name none, or use another key."
+            if self.confined_to:
+                cause = "This server is bound to another entity. Leave `entity_id` out."
+            raise ForbiddenError(cause, code="entity_forbidden")
         return entity
 
     def reaches(self, entity: Entity) -> bool:
-        return self.bound_to is None or self.bound_to.id == entity.id
+        return self.only is None or self.only.id == entity.id
 
     def check_writable(self) -> None:
         if self.read_only:

@@ -43,6 +43,10 @@ class TooLargeError(DumeError):
     status, code = 413, "too_large"
 
 
+class KeyReusedError(DumeError):
+    status, code = 422, "idempotency_key_reused"
+
+
 class LimitError(DumeError):
     status, code = 429, "rate_limit_exceeded"
 

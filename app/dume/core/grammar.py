@@ -4,7 +4,20 @@ import re
 from dataclasses import dataclass
 from typing import Literal, cast
 
-Verb = Literal["set", "unset", "remember", "rule", "bootstrap", "flush", "intake"]
+Verb = Literal[
+    "set",
+    "unset",
+    "remember",
+    "rule",
+    "bootstrap",
+    "flush",
+    "intake",
+    "undo",
+    "approve",
+    "reject",
+    "forget",
+    "state",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +31,7 @@ class Directive:
     problem: str = ""
 
 
-VERBS = "set|unset|remember|rule|bootstrap|flush|intake"
+VERBS = "set|unset|remember|rule|bootstrap|flush|intake|undo|approve|reject|forget|state"
 DOUBLE_QUOTES = '"“”„＂«»'
 SINGLE_QUOTES = "'‘’＇"
 QUOTES = DOUBLE_QUOTES + SINGLE_QUOTES
@@ -55,7 +68,7 @@ _NO_KEY = "there is no key before '='; write `dume: set KEY=VALUE`"
 _NO_VALUE = "there is no value after '='; give one, or remove the key with `dume: unset KEY`"
 _UNCLOSED = "the value's quote is never closed; close it on the same line"
 _UNSET_USAGE = "unset takes a key and no value; write `dume: unset KEY`"
-_ARGUMENTS = {"remember": "TEXT", "rule": "TEXT", "bootstrap": "PACK"}
+_ARGUMENTS = {"remember": "TEXT", "rule": "TEXT", "bootstrap": "PACK", "forget": "WORDS"}
 
 
 def start_of(mark: re.Match[str]) -> int:

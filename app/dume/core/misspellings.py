@@ -13,10 +13,7 @@ _LINE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SET = "write `dume: set KEY=VALUE`"
-_COMMANDS = {
-    "forget": "write `dume: unset KEY`, or run `dume forget` in a terminal",
-    "handoff": "run `dume handoff` in a terminal",
-}
+_COMMANDS = {"handoff": "run `dume handoff` in a terminal"}
 
 
 def misspellings(prose: str) -> list[str]:

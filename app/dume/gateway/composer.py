@@ -28,6 +28,7 @@ from dume.gateway.window import Window, Windows, size_of
 from dume.kinds.cabinet.briefing import changed_rules, read_briefing, rules_line
 from dume.kinds.registers.block import current_entry, read_block
 from dume.kinds.registers.history import revised_keys
+from dume.records.policy import Author
 from dume.store.contract import Snapshot
 
 T = TypeVar("T")
@@ -183,9 +184,8 @@ class Composer:
             with store.read(self._tenant) as snapshot:
                 unstored = episodes.unstored(snapshot, entity, self._turn.prompt, window)
             if unstored:
-                decide = partial(episodes.store_episodes, entity, unstored)
-                store.write(decide, by=self._request.grant.actor(episodes.ORIGIN)).result()
-                self._runtime.recall.notice(self._tenant, entity)
+                author = Author.through(episodes.ORIGIN, self._request.grant)
+                self._runtime.records.commit(author, entity, episodes.StoreEpisodes(unstored))
 
         try:
             await asyncio.to_thread(store_them)

@@ -10,7 +10,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from msgspec.structs import replace
 
 from dume.core.directives import human_directives
 from dume.core.errors import TooLargeError
@@ -18,9 +20,12 @@ from dume.core.names import Entity
 from dume.core.redaction import redact
 from dume.gateway.window import Window
 from dume.kinds.memories.model import Memory
-from dume.kinds.memories.screening import Screened, screen
+from dume.kinds.memories.screening import screened
 from dume.kinds.memories.writer import MemoryWriter
-from dume.store.contract import Draft, Snapshot
+from dume.records.change import Change
+from dume.records.edit import Edit
+from dume.records.screen import Screen
+from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 from dume.wire.prompt import Item, Prompt
 from dume.wire.voice import split_voice
@@ -34,7 +39,7 @@ _OWN_TAG = re.compile(r"\[(/?)DUME_(?:STATE|UPDATE|RECALL|NOTICE|RULES|HANDOFF)\
 
 class Episode(NamedTuple):
     mark: bytes
-    memories: list[Screened]
+    memories: list[Memory]
 
 
 def unstored(snapshot: Snapshot, entity: Entity, prompt: Prompt, window: Window) -> list[Episode]:
@@ -52,13 +57,23 @@ def unstored(snapshot: Snapshot, entity: Entity, prompt: Prompt, window: Window)
     ]
 
 
-def store_episodes(entity: Entity, episodes: list[Episode], draft: Draft) -> None:
-    writer = MemoryWriter(draft, entity)
-    for episode in episodes:
-        if draft.get(Space.EPISODE, episode.mark) is None:
-            draft.put(Space.EPISODE, episode.mark, b"")
-            for memory in episode.memories:
-                writer.add(memory, recurs=False)
+class StoreEpisodes(Change[None], frozen=True):
+    episodes: list[Episode]
+
+    def screened(self, screen: Screen) -> Self:
+        episodes = [
+            Episode(mark, [screened(memory, screen) for memory in memories])
+            for mark, memories in self.episodes
+        ]
+        return replace(self, episodes=episodes)
+
+    def apply(self, edit: Edit) -> None:
+        writer = MemoryWriter.of(edit)
+        for episode in self.episodes:
+            if edit.draft.get(Space.EPISODE, episode.mark) is None:
+                edit.draft.put(Space.EPISODE, episode.mark, b"")
+                for memory in episode.memories:
+                    writer.add(memory, recurs=False)
 
 
 def _marks(entity: Entity, spoken: list[tuple[Item, str]]) -> Iterator[bytes]:
@@ -77,12 +92,12 @@ def _thread(opening: list[Item]) -> str:
     return "chat-" + hashlib.sha256("\0".join(map(_said, opening)).encode()).hexdigest()[:12]
 
 
-def _memories(item: Item, said: str, thread: str) -> Iterator[Screened]:
+def _memories(item: Item, said: str, thread: str) -> Iterator[Memory]:
     name = item.message.get("name")
     speaker = name[:_SPEAKER_CHARACTERS] if isinstance(name, str) and name else item.role
     # Redacted whole, since a key may span two pieces.
     for piece in _pieces(redact(_without_directives(_without_own_text(said))).text):
-        yield screen(Memory(piece, "episodic", speaker=speaker, thread=thread))
+        yield Memory(piece, "episodic", speaker=speaker, thread=thread)
 
 
 def _said(item: Item) -> str:

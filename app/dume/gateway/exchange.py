@@ -9,21 +9,29 @@ from dume.access.incoming import Incoming
 from dume.core.errors import DumeError, TooLargeError
 from dume.gateway import echo
 from dume.gateway.composer import Composer, sized
+from dume.gateway.directives import Place
 from dume.gateway.downstream import Downstream
 from dume.gateway.metering import Meter, count_refusal
-from dume.gateway.outcomes import header_text, receipt_headers
+from dume.gateway.outcomes import Outcome, header_text, notices, receipt_headers
 from dume.gateway.plan import Pin
 from dume.gateway.relay import Relay
 from dume.gateway.returned import ReturnedReplies
 from dume.gateway.routes import Route
+from dume.gateway.scribe import Dictation
+from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
 from dume.gateway.speech import own_directives
 from dume.gateway.turn import Turn, read_turn
-from dume.kinds.cabinet.pages import mirror_cabinet
-from dume.store.mirror import Mirror
+from dume.records.bin import count_bin
+from dume.records.policy import Author
 from dume.wire.reply import Reply
 
 log = logging.getLogger(__name__)
+
+_STATE_NOTICE = (
+    "The user asks what you remember. Tell them the facts and rules that Dume has shown you, "
+    "and what follows here."
+)
 
 
 async def converse(services: Services, route: Route, request: Incoming, client: Downstream) -> None:
@@ -58,16 +66,16 @@ class _Exchange:
         self._composer = Composer(services, route, request, turn, self._upstream)
         self._pins = self._composer.pins
         self._pin: Pin | None = None
+        self._sequel = Sequel(runtime.scratch, turn.scope, turn.prompt)
         self.meter = Meter(runtime, route, turn, self._upstream.context_tokens, began)
 
     async def run(self) -> None:
         turn = self._turn
         if turn.directives and self._route.converses:
-            by = self._request.grant.actor("human")
-            scribe = self._services.scribe
-            turn.outcomes += await scribe.commit(turn.directives, turn.entity, by, self._once)
-            if any(each.committed and each.subject == "rule" for each in turn.outcomes):
-                await asyncio.to_thread(self._mirror_cabinet)
+            await self._carry_out_directives()
+        if turn.memory and self._route.converses:
+            turn.notices += self._sequel.notices
+        self.meter.watch_forgetting()
         if self._route.converses:
             hear = partial(self._services.learner.hear, turn, self._request.grant)
             await sized(self._request, hear)
@@ -83,10 +91,41 @@ class _Exchange:
         else:
             await self._client.while_connected(self._forward(body))
 
-    def _mirror_cabinet(self) -> None:
-        grant, entity = self._request.grant, self._turn.entity
-        assets = Mirror(self._runtime.settings.home, grant.tenant_name, entity)
-        mirror_cabinet(assets, self._runtime.store, grant.tenant, entity)
+    async def _carry_out_directives(self) -> None:
+        turn = self._turn
+        if writes := [each for each in turn.directives if each.verb != "state" or each.problem]:
+            author = Author.through("human", self._request.grant)
+            dictation = Dictation(writes, turn.entity, author, self._humans_place(), self._once)
+            turn.outcomes += await self._services.scribe.commit(dictation)
+        if len(writes) < len(turn.directives):
+            turn.notices += await asyncio.to_thread(self._overview)
+
+    def _humans_place(self) -> Place:
+        prompt = self._turn.prompt
+        mark = self._turn_mark()
+        # A first message reads the same each time that someone types it, and so does any message
+        # of a `conversation`. Only the SDKs' header shows that one of those is a retry.
+        has_history = any(item.role == "assistant" for item in prompt.items)
+        is_later = has_history or bool(prompt.chain and not prompt.body.get("conversation"))
+        is_retry = self._request.headers.get("x-stainless-retry-count", "0") != "0"
+        return Place(
+            mark_of=lambda _: mark,
+            opening=self._turn.opening,
+            earlier_marks=self._sequel.earlier_marks,
+            turn=partial(turn_id, prompt),
+            may_be_resent=is_later or is_retry,
+        )
+
+    def _turn_mark(self) -> bytes:
+        return mark_of(self._turn.voice.words) if self._turn.voice else b""
+
+    def _overview(self) -> list[str]:
+        with self._runtime.store.read(self._request.grant.tenant) as snapshot:
+            parts = [kind.overview(snapshot, self._turn.entity) for kind in self._runtime.kinds]
+            binned = count_bin(snapshot, self._turn.entity)
+        if binned:
+            parts.append(f"Records in the bin: {binned}.")
+        return [_STATE_NOTICE, *filter(None, parts)]
 
     async def _compose(self) -> None:
         hint = self._assistant_writes and not self._turn.prompt.wants_json
@@ -141,6 +180,7 @@ class _Exchange:
         if not self._turn.prompt.chain:  # the upstream, which keeps the chain, saw none of this
             entries |= self._pin_entries(reply)
         self._runtime.scratch.put(entries)
+        self._leave_sequel(reply, None)
         self.meter.finish()
         return await echo.send_echo(self._route.dialect, self._turn.prompt, text, self._client)
 
@@ -152,28 +192,50 @@ class _Exchange:
             grant = self._request.grant
             fallback = grant.entity(None, self._runtime.settings.default_entity_id)
             relayed |= ReturnedReplies(scratch, grant.tenant + fallback.id).entries(text)
-        jotted = self._services.jotter.put(
-            self._pin_entries(reply) | relayed | self.meter.entries(reply)
-        )
+        entries = self.meter.entries(reply)
+        jotted = self._services.jotter.put(entries | self._pin_entries(reply) | relayed)
         self._services.learner.relayed(text, self._request.grant.tenant)
+        marks = None
         if self._pin and self._assistant_writes and reply.clean:
-            await self._commit_reply(text, [each.text for each in self._pin.insertions])
+            marks = await self._commit_reply(text, [each.text for each in self._pin.insertions])
         await jotted
+        self._leave_sequel(reply, marks)
         self.meter.finish()
 
+    def _leave_sequel(self, reply: Reply, reply_marks: list[bytes] | None) -> None:
+        """`reply_marks` is None if the reply had no directives."""
+        outcomes = self.meter.assistant_outcomes
+        unsaved = [each for each in outcomes if not each.committed]
+        marks = list(reply_marks or ()) if any(each.fate == "held" for each in unsaved) else []
+        judge_proposes = self._runtime.settings.assistant_writes == "propose"
+        if judge_proposes or any(each.fate == "held" for each in self._turn.outcomes):
+            marks.append(self._turn_mark())
+        told = None if reply_marks is None else notices(unsaved)
+        if entries := self._sequel.entries(reply, told, marks):
+            self._runtime.scratch.put(entries)
+
     def _pin_entries(self, reply: Reply) -> dict[bytes, bytes]:
-        if self._pin is None or self._upstream.prompt == "live":
+        if self._pin is None or self._upstream.prompt == "live" or self.meter.outdated:
             return {}
         return self._pins.entries(self._pin, reply)
 
-    async def _commit_reply(self, text: str, added: list[str]) -> None:
+    async def _commit_reply(self, text: str, added: list[str]) -> list[bytes] | None:
+        """Returns the marks of its directives, if it has any."""
+        turn = self._turn
         try:
-            directives = own_directives(text, self._services.learner.answered(self._turn), added)
+            directives = own_directives(text, self._services.learner.answered(turn), added)
         except TooLargeError as error:
             log.warning("A reply's directives were not saved: %s", error.message)
-            return
-        if directives:
-            by = self._request.grant.actor("assistant")
-            self.meter.assistant_outcomes = await self._services.scribe.commit(
-                directives, self._turn.entity, by, self._once
-            )
+            self.meter.assistant_outcomes = [Outcome("directives", "refused", error.message)]
+            return []
+        if not directives:
+            return None
+        words = newest_words(turn.prompt)
+        marks = {each: mark_of(words, each) for each in directives}
+        author = Author.through("assistant", self._request.grant)
+        place = Place(mark_of=marks.__getitem__)
+        dictation = Dictation(
+            directives, turn.entity, author, place, self._once, self._composer.revision
+        )
+        self.meter.assistant_outcomes = await self._services.scribe.commit(dictation)
+        return list(marks.values())

@@ -10,7 +10,9 @@ from dume.gateway.outcomes import Outcome
 from dume.gateway.plan import Found, Plan
 from dume.gateway.routes import Route
 from dume.gateway.turn import Turn
+from dume.records.lateness import last_forgetting
 from dume.runtime import Runtime
+from dume.store.contract import Tenant
 from dume.telemetry.conversations import opening_id, short_id
 from dume.telemetry.records import HANDOFF_SHARE, HUNG_UP, TurnRecord, Words, words_entry
 from dume.wire.prompt import Prompt
@@ -52,6 +54,8 @@ class Meter:
         self._handoff: bytes | None = None
         self._conversation, self._chained_tokens = self._follow_chain()
         self._open = route.converses
+        self.outdated = False  # something that the prompt may have shown has been forgotten since
+        self._watching = False
 
     def __enter__(self) -> None:
         self._recorder.streams += self._open and self._turn.prompt.stream
@@ -74,6 +78,11 @@ class Meter:
             self._handoff = _TOLD
             return [HANDOFF_NOTICE]
         return []
+
+    def watch_forgetting(self) -> None:
+        """Call it before the prompt is made. What is forgotten from then on leaves no text here."""
+        self._watching = True
+        self._words.forgot = self._last_forgetting()
 
     def planned(self, plan: Plan, found: Found | None, saved: int) -> None:
         self._rendering, self._saved = plan.rendering, saved
@@ -114,6 +123,9 @@ class Meter:
         self._recorder.streams -= self._turn.prompt.stream
         if (self._words_name is None or self.assistant_outcomes) and (put := self._word_entries()):
             self._runtime.scratch.put(put)
+        if self._words_name and self._last_forgetting() != self._words.forgot:
+            # It was forgotten as the text was being put, so forgetting may have swept too early.
+            self._runtime.scratch.drop(self._turn.scope)
         self._recorder.add(self._record())
 
     def _record(self) -> TurnRecord:
@@ -147,10 +159,20 @@ class Meter:
     def _word_entries(self) -> dict[bytes, bytes]:
         words = self._words
         words.human, words.assistant = self._turn.outcomes, self.assistant_outcomes
-        if not (words.insertions or words.human or words.assistant):
+        if not (words.insertions or words.human or words.assistant or self.outdated):
             return {}
+        forgot = self._last_forgetting()
+        self.outdated |= self._watching and forgot != words.forgot
+        words.forgot = forgot
+        if self.outdated:
+            words.insertions = None
+            words.human = [each._replace(remark="") for each in self._turn.outcomes]
         self._words_name, entries = words_entry(self._turn.scope, words)
         return entries
+
+    def _last_forgetting(self) -> int:
+        with self._runtime.store.read(Tenant(self._turn.scope[:8])) as snapshot:
+            return last_forgetting(snapshot, self._turn.entity).anything
 
     def _estimated_input(self) -> int:
         """The body's size will do, unless it holds encoded data or counts towards a handoff."""
@@ -178,5 +200,7 @@ class Meter:
 
 
 def _tally(outcomes: Sequence[Outcome]) -> tuple[int, int]:
-    committed = sum(each.committed for each in outcomes) if outcomes else 0
-    return committed, len(outcomes) - committed
+    """How many committed, and how many were rejected. One that is held is neither yet."""
+    if not outcomes:
+        return 0, 0
+    return sum(each.committed for each in outcomes), sum(each.rejected for each in outcomes)

@@ -10,17 +10,29 @@ from dume.core.directives import Directive
 from dume.core.errors import InvalidError
 from dume.core.names import normal_key
 from dume.core.redaction import redact
+from dume.records.commit import Fate
 
 _HEADER_BYTES = 3000  # clients refuse long headers
 _NOTICES = 8
+_REPORTED = ("undo", "approve", "reject", "forget")  # the user wants to hear what these did
+_REMARK_CHARACTERS = 600
 _HEADER_SAFE = "".join(sorted(set(map(chr, range(0x20, 0x7F))) - set('%"\\')))
 _PLAIN = re.compile(f"[{re.escape(_HEADER_SAFE)}]*")
 
 
 class Outcome(NamedTuple):
     subject: str  # the key, or else the verb
-    committed: bool
-    remark: str = ""  # why it was rejected, or what to know of the commit
+    fate: Fate
+    remark: str = ""  # why it did not commit, or what to know of the commit
+    proposal_id: str = ""
+
+    @property
+    def committed(self) -> bool:
+        return self.fate == "committed"
+
+    @property
+    def rejected(self) -> bool:
+        return self.fate in ("refused", "dropped")
 
 
 def subject_of(directive: Directive) -> str:
@@ -30,25 +42,34 @@ def subject_of(directive: Directive) -> str:
 
 
 def rejected(directive: Directive, cause: str) -> Outcome:
-    return Outcome(subject_of(directive), False, redact(cause).text)
+    return Outcome(subject_of(directive), "refused", redact(cause).text)
 
 
 def receipt_headers(outcomes: Sequence[Outcome]) -> list[tuple[bytes, bytes]]:
     lists = {
         b"x-dume-committed": [_member(each, "note") for each in outcomes if each.committed],
-        b"x-dume-rejected": [_member(each, "cause") for each in outcomes if not each.committed],
+        b"x-dume-held": [_member(each, "cause") for each in outcomes if each.fate == "held"],
+        b"x-dume-rejected": [_member(each, "cause") for each in outcomes if each.rejected],
     }
     return [(name, _bounded(members).encode()) for name, members in lists.items() if members]
 
 
 def notices(outcomes: Sequence[Outcome]) -> list[str]:
-    sentences = [
-        f"{each.subject} was {'saved, but' if each.committed else 'not saved:'} {each.remark}"
-        for each in outcomes
-        if each.remark
-    ]
+    sentences = [_sentence(each) for each in outcomes if each.remark]
     more = len(sentences) - _NOTICES
     return [*sentences[:_NOTICES], f"and {more} more"] if more > 0 else sentences
+
+
+def _sentence(outcome: Outcome) -> str:
+    subject, remark = outcome.subject, outcome.remark
+    if subject in _REPORTED and outcome.committed:
+        return f"{remark} Tell the user."
+    if subject in _REPORTED:
+        return f"dume: {subject} was not carried out: {remark}"
+    if outcome.fate == "held":
+        advice = "The user can answer with just dume: approve or dume: reject."
+        return f"{subject} is held, and not saved yet: {remark}. {advice}"
+    return f"{subject} was {'saved, but' if outcome.committed else 'not saved:'} {remark}"
 
 
 def header_text(text: str) -> str:
@@ -56,7 +77,8 @@ def header_text(text: str) -> str:
 
 
 def _member(outcome: Outcome, parameter: str) -> str:
-    remark = f';{parameter}="{header_text(outcome.remark)}"' if outcome.remark else ""
+    text = header_text(outcome.remark[:_REMARK_CHARACTERS])
+    remark = f';{parameter}="{text}"' if text else ""
     return header_text(outcome.subject) + remark
 
 

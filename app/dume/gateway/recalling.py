@@ -25,6 +25,7 @@ from dume.kinds.memories.ids import PREFIX
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.reading import memory_at, memory_key
 from dume.kinds.registers.state import read_register
+from dume.learning.use import note_use
 from dume.recall.hits import Filters, Recalled
 from dume.runtime import Runtime
 from dume.search.everyday import telling_terms
@@ -124,6 +125,7 @@ class Recalling:
         yield from (each for cell, each in registers.items() if _bears(overlap[cell], each.text))
         measured = [(hit, overlap[cell]) for cell, hit in found.items()]
         relevant = self._relevant(measured) if telling else _with_every_word(measured)
+        note_use(self.runtime.records, self.tenant, self.entity, (hit.found for hit in relevant))
         yield from (_excerpt(hit.found, terms) for hit in relevant)
 
     def _relevant(self, measured: list[tuple[Recalled, Overlap]]) -> list[Recalled]:

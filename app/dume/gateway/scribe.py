@@ -6,31 +6,49 @@ waits for room. Once handed over, a write no longer depends on its client stayin
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from dume.core.directives import Directive
-from dume.core.errors import LimitError, StoreError
+from dume.core.errors import DumeError
 from dume.core.names import Entity
-from dume.gateway.actions import carry_out, read_packs
+from dume.gateway.directives import READING_VERBS, Place, Translated, Translator, outcomes_of
 from dume.gateway.outcomes import Outcome, rejected
+from dume.records.commit import Ask, Commit
+from dume.records.policy import Author
 from dume.runtime import Runtime
-from dume.store.contract import Actor
+from dume.store.contract import Once
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+_INLINE_CHARACTERS = 8192  # more takes long enough to redact that other streams would notice
+
+
+class Dictation(NamedTuple):
+    """The directives of one message."""
+
+    directives: Sequence[Directive]
+    entity: Entity
+    author: Author
+    place: Place = Place()
+    once: str | None = None
+    decided_at: int | None = None  # for a reply, the revision that its prompt showed
 
 
 class Scribe:
     def __init__(self, runtime: Runtime, capacity: int = 1024) -> None:
-        self._runtime = runtime
+        self._records = runtime.records
         self._room = asyncio.Semaphore(capacity)
         self._pending: set[asyncio.Task[list[Outcome]]] = set()
 
-    async def commit(
-        self, directives: Sequence[Directive], entity: Entity, by: Actor, once: str | None = None
-    ) -> list[Outcome]:
+    async def commit(self, dictation: Dictation) -> list[Outcome]:
         """Returns once they are durable; with no outcomes if `once` has been used."""
-        task = asyncio.create_task(self._write(directives, entity, by, once))
+        task = asyncio.create_task(self._write_all(dictation))
         self._pending.add(task)
         task.add_done_callback(self._pending.discard)
         return await asyncio.shield(task)
@@ -39,21 +57,79 @@ class Scribe:
         while self._pending:
             await asyncio.wait(self._pending)
 
-    async def _write(
-        self, directives: Sequence[Directive], entity: Entity, by: Actor, once: str | None
-    ) -> list[Outcome]:
-        settings = self._runtime.settings
-        names = {each.value for each in directives if each.verb == "bootstrap"}
-        packs = await asyncio.to_thread(read_packs, names, settings.home) if names else {}
-        decide = partial(carry_out, directives, packs, entity, settings)
-        once = f"{by.origin} {entity.uuid} {once}" if once else None
-        try:
-            async with self._room:
-                write = self._runtime.store.write(decide, by=by, once=once)
-                outcomes = (await asyncio.wrap_future(write)).result or []
-        except (StoreError, LimitError) as error:
-            log.error("%d directives were not saved: %s", len(directives), error.message)
-            return [rejected(directive, error.message) for directive in directives]
-        if any(each.committed and each.subject == "remember" for each in outcomes):
-            await asyncio.to_thread(lambda: self._runtime.recall.notice(by.tenant, entity))
+    async def _write_all(self, dictation: Dictation) -> list[Outcome]:
+        outcomes = []
+        for part in _revisions(dictation):
+            try:
+                outcomes += await self._write(part)
+            except DumeError as error:
+                log.error("%d directives were not saved: %s", len(part.directives), error.message)
+                outcomes += [rejected(directive, error.message) for directive in part.directives]
         return outcomes
+
+    async def _write(self, dictation: Dictation) -> list[Outcome]:
+        directives, entity, author, place, once, decided_at = dictation
+        is_heavy = _is_heavy(directives)
+        translator = Translator(self._records, author, entity, place)
+        translated = await _run(is_heavy, partial(translator.translate, directives))
+        asks = [
+            Ask(change, each.directive in place.opening, place.mark_of(each.directive))
+            for each in translated
+            for change in each.changes
+        ]
+        key = Once(f"{author.origin} {entity.uuid} {once}") if once else None
+        submit = partial(
+            self._records.submit, author, entity, asks, once=key, decided_at=decided_at
+        )
+        async with self._room:
+            commit = (await asyncio.wrap_future(await _run(is_heavy, submit))).result
+        if commit is None:
+            return []
+        if self._records.has_hooks_due(commit):
+            await asyncio.to_thread(self._run_hooks, commit)
+        return _outcomes(translated, commit)
+
+    def _run_hooks(self, commit: Commit) -> None:
+        try:
+            self._records.run_hooks(commit)
+        except DumeError as error:  # the directives were saved all the same
+            log.error("A step after a commit failed: %s", error.message)
+
+
+def _revisions(dictation: Dictation) -> Iterator[Dictation]:
+    """An undo is a revision of its own, or what came with it could not be undone in turn."""
+    if all(each.verb != "undo" for each in dictation.directives):
+        yield dictation
+        return
+    groups: list[list[Directive]] = []
+    for directive in dictation.directives:
+        if groups and "undo" not in (directive.verb, groups[-1][-1].verb):
+            groups[-1].append(directive)
+        else:
+            groups.append([directive])
+    for number, directives in enumerate(groups):
+        turn = dictation.place.turn() + bytes([number])
+        place = replace(dictation.place, turn=partial(bytes, turn))
+        once = f"{dictation.once} {number}" if dictation.once else None
+        yield dictation._replace(directives=directives, place=place, once=once)
+
+
+def _is_heavy(directives: Sequence[Directive]) -> bool:
+    if any(each.verb in READING_VERBS for each in directives):
+        return True
+    return sum(len(each.value) for each in directives) > _INLINE_CHARACTERS
+
+
+async def _run(is_heavy: bool, work: Callable[[], T]) -> T:
+    return await asyncio.to_thread(work) if is_heavy else work()
+
+
+def _outcomes(translated: list[Translated], commit: Commit) -> list[Outcome]:
+    results = iter(commit.outcomes)
+    outcomes = []
+    for directive, changes, refusal in translated:
+        if refusal:
+            outcomes.append(refusal)
+        else:
+            outcomes += outcomes_of(directive, list(islice(results, len(changes))))
+    return outcomes

@@ -1,7 +1,8 @@
 """Reads one chat request: whose it is, what it may write, and what the human asks to save."""
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dume.access.incoming import Incoming
 from dume.core.directives import Directive, human_directives
@@ -22,6 +23,8 @@ SHELL_NOTICE = (
     "The client ran a line that begins with !set as a shell command, so nothing was saved. Tell "
     "the user to write dume: set KEY=VALUE instead."
 )
+_NOT_ALONE = "it counts only in a message of nothing else."
+_GAP = re.compile(r"(?:[\s\ufeff\u200b]++|\[\s*+(?i:entity)\s*+:[^\]\n]*+\])*+")
 
 
 @dataclass(slots=True)
@@ -32,6 +35,7 @@ class Turn:
     memory: bool  # whether to add anything
     writable: bool
     directives: list[Directive] = field(default_factory=list)
+    opening: list[Directive] = field(default_factory=list)  # those that begin the message
     outcomes: list[Outcome] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     voice: Voice | None = None  # the newest human message, while no assistant turn follows it
@@ -56,7 +60,9 @@ def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
         slot, voice = human
         turn.voice = voice
         _read_directives(turn, voice.words, runtime)
-        turn.outcomes += [Outcome("directive", False, each) for each in misspellings(voice.prose)]
+        turn.outcomes += [
+            Outcome("directive", "refused", each) for each in misspellings(voice.prose)
+        ]
         if ran_in_shell(prompt, slot):
             turn.notices.append(SHELL_NOTICE)
     return turn
@@ -66,7 +72,7 @@ def _read_directives(turn: Turn, words: str, runtime: Runtime) -> None:
     try:
         directives = human_directives(words)
     except TooLargeError as error:
-        turn.outcomes.append(Outcome("directives", False, error.message))
+        turn.outcomes.append(Outcome("directives", "refused", error.message))
         return
     if not directives:
         return
@@ -74,10 +80,31 @@ def _read_directives(turn: Turn, words: str, runtime: Runtime) -> None:
     directives = ReturnedReplies(runtime.scratch, turn.scope).without_returned(
         directives, words, in_conversation=replied or bool(turn.prompt.chain)
     )
-    if turn.writable:
-        turn.directives = directives
-    else:
-        turn.outcomes += [rejected(each, "memory is read-only here.") for each in directives]
+    turn.opening, rest = _split_opening(words, directives)
+    is_alone = len(directives) == 1 and not rest
+    for directive in directives:
+        if not (turn.writable or directive.verb == "state"):
+            turn.outcomes.append(rejected(directive, "memory is read-only here."))
+        elif directive.verb in ("approve", "reject") and not (is_alone or directive.problem):
+            turn.directives.append(replace(directive, problem=_NOT_ALONE))
+        else:
+            turn.directives.append(directive)
+
+
+def _split_opening(words: str, directives: list[Directive]) -> tuple[list[Directive], str]:
+    """Those that nothing but directives comes before, and the words that follow them."""
+    opening = []
+    position = _skip_gap(words, 0)
+    for directive in directives:
+        if not words.startswith(directive.source, position):
+            break
+        opening.append(directive)
+        position = _skip_gap(words, position + len(directive.source))
+    return opening, words[position:]
+
+
+def _skip_gap(words: str, position: int) -> int:
+    return next(_GAP.finditer(words, position)).end()
 
 
 def _is_aside(request: Incoming) -> bool:

@@ -9,14 +9,16 @@ from typing import Protocol
 
 from dume.core.errors import LimitError
 from dume.intake.crawl import Crawl, Found, Skip
-from dume.intake.library import Library, Staging, TextVanishedError
+from dume.intake.library import Library, Staging
 from dume.intake.reduction import Progress, Reduction
 from dume.intake.report import Report
 from dume.intake.uploads import sort_uploads
+from dume.kinds.documents.changes import Ingest
 from dume.kinds.documents.contents import Content, NewContent
 from dume.kinds.documents.files import File
 from dume.kinds.documents.folders import UPLOADS
-from dume.store.contract import Draft
+from dume.kinds.documents.writer import TextVanishedError
+from dume.records.commit import HeldError
 
 _RETRIES = 3
 _LIGHT_FILES, _LIGHT_BYTES = 64, 128 << 10
@@ -106,7 +108,7 @@ def rehearse(job: Job, library: Library | None, progress: Progress | None = None
 def perform(
     job: Job,
     library: Library,
-    commit: Callable[[Callable[[Draft], None]], None],
+    commit: Callable[[Ingest], None],
     index: Callable[[], None],
     progress: Progress | None = None,
 ) -> Report:
@@ -117,7 +119,10 @@ def perform(
         staging = Staging(library, job.location, index)
         reduction = Reduction(folder, earlier, staging)
         try:
-            commit(staging.last_commit(*reduction.run(entries, job.max_files, progress)))
+            commit(staging.last_change(*reduction.run(entries, job.max_files, progress)))
+        except HeldError:
+            library.sweep(job.location, keep=True)
+            raise
         except LimitError:
             library.sweep(job.location)  # what was staged would keep the tenant full
             index()

@@ -5,87 +5,55 @@ after it, so that other writers get their turns. No file names staged text, so n
 """
 
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
 
-from dume.core.errors import ConflictError
 from dume.core.names import Entity, name_hash
 from dume.kinds.documents import contents
+from dume.kinds.documents.changes import Ingest, Stage, Sweep
 from dume.kinds.documents.contents import Content, NewContent
-from dume.kinds.documents.field_registers import refresh_registers
-from dume.kinds.documents.files import File, delete_file, put_file
-from dume.kinds.documents.folders import count_files, files_under
-from dume.records.entities import open_entity, save_entity
-from dume.store.contract import Actor, Draft, Receipt, Store
+from dume.kinds.documents.files import File
+from dume.kinds.documents.folders import files_under
+from dume.kinds.documents.writer import DELETED_AT_ONCE
+from dume.records.commit import Ask, Commit, Records
+from dume.records.policy import Author
+from dume.store.contract import Receipt, Snapshot
 
 ONE_COMMIT_BYTES = 8 << 20
 STAGE_BYTES = 4 << 20
-DELETED_AT_ONCE = 4000  # chunks
 _CELL_BYTES = 256  # what a cell costs beside its value, in the time of a commit
-
-
-class TextVanishedError(ConflictError):
-    """Another ingest deleted text that this one had found stored, and so had not read."""
 
 
 @dataclass(frozen=True)
 class Library:
     """One entity's documents."""
 
-    store: Store
-    actor: Actor
+    records: Records
+    author: Author
     entity: Entity
-    state_budget: int
 
     def files_under(self, location: str) -> list[File]:
-        with self.store.read(self.actor.tenant) as snapshot:
+        with self._read() as snapshot:
             return list(files_under(snapshot, self.entity.id, location))
 
     def find(self, content: bytes) -> Content | None:
-        with self.store.read(self.actor.tenant) as snapshot:
+        with self._read() as snapshot:
             return contents.read_content(snapshot, self.entity.id, content)
 
-    def flip(self, draft: Draft, put: list[File], deleted: list[File]) -> None:
-        entity = self.entity.id
-        if not all(contents.has_content(draft, entity, file.content) for file in put):
-            raise TextVanishedError("Other ingests kept changing these files. Try again.")
-        displaced = [delete_file(draft, entity, file) for file in deleted]
-        displaced += [put_file(draft, entity, file) for file in put]
-        gone = [file for file in displaced if file]
-        self._count(draft, put, gone)
-        self._let_go(draft, {file.content for file in gone} - {file.content for file in put})
-        if put:
-            save_entity(draft, self.entity, open_entity(draft, self.entity))
-        if _with_fields(put) != _with_fields(gone):
-            refresh_registers(draft, self.entity, self.state_budget)
-
-    def sweep(self, location: str) -> None:
+    def sweep(self, location: str, *, keep: bool = False) -> None:
+        """With `keep`, what was staged goes to the shelf, to await an approval."""
         owner = name_hash(location)
-        with self.store.read(self.actor.tenant) as snapshot:
+        with self._read() as snapshot:
             marks = list(contents.loose_marks(snapshot, self.entity.id, owner, time.time()))
-        while marks:
-            some = partial(_sweep_some, marks[-DELETED_AT_ONCE:][::-1])
-            del marks[-(self.store.write(some, by=self.actor).result().result or 1) :]
+        swept = 0
+        while swept < len(marks):
+            change = Sweep(marks[swept : swept + DELETED_AT_ONCE], keep)
+            swept += self.records.commit(self.author, self.entity, change).result
 
-    def _count(self, draft: Draft, added: list[File], gone: list[File]) -> None:
-        files, sizes = Counter[str](), Counter[str]()
-        for sign, group in ((1, added), (-1, gone)):
-            for file in group:
-                files[file.folder] += sign
-                sizes[file.folder] += sign * file.size
-        for folder in files:
-            count_files(draft, self.entity.id, folder, files[folder], sizes[folder])
-
-    def _let_go(self, draft: Draft, released: set[bytes]) -> None:
-        deleted = 0
-        for content in sorted(released):
-            if deleted < DELETED_AT_ONCE:
-                deleted += contents.drop_if_unused(draft, self.entity.id, content)
-            else:
-                contents.mark_loose(draft, self.entity.id, content)
+    def _read(self) -> AbstractContextManager[Snapshot]:
+        return self.records.store.read(self.author.grant.tenant)
 
 
 class Staging:
@@ -98,7 +66,7 @@ class Staging:
         self._library, self._owner, self._index = library, name_hash(location), index
         self._held: list[NewContent] = []
         self._room = ONE_COMMIT_BYTES
-        self._writing: Future[Receipt[None]] | None = None
+        self._writing: Future[Receipt[Commit]] | None = None
         self.find = library.find
 
     def add(self, new: NewContent) -> None:
@@ -106,38 +74,18 @@ class Staging:
         self._room -= sum(map(len, new.chunks)) + _CELL_BYTES * (len(new.chunks) + 2)
         if self._room < 0:
             self._wait()  # one commit is written while the next is read, and no more
-            stage = partial(self._stage, self._held)
+            library = self._library
+            asks = [Ask(Stage(self._held, self._owner))]
+            self._writing = library.records.submit(
+                library.author, library.entity, asks, strict=True
+            )
             self._held, self._room = [], STAGE_BYTES
-            self._writing = self._library.store.write(stage, by=self._library.actor)
             self._index()
 
-    def last_commit(self, put: list[File], deleted: list[File]) -> Callable[[Draft], None]:
-        def decide(draft: Draft) -> None:
-            for new in self._held:
-                contents.put_content(draft, self._library.entity.id, new)
-            self._library.flip(draft, put, deleted)
-
+    def last_change(self, put: list[File], deleted: list[File]) -> Ingest:
         self._wait()
-        return decide
-
-    def _stage(self, batch: list[NewContent], draft: Draft) -> None:
-        for new in batch:
-            contents.put_content(draft, self._library.entity.id, new)
-            contents.mark_loose(draft, self._library.entity.id, new.id, self._owner)
+        return Ingest(put, deleted, self._held)
 
     def _wait(self) -> None:
         if self._writing:
             self._writing.result()
-
-
-def _with_fields(files: Iterable[File]) -> set[tuple[str, str, bytes]]:
-    return {(file.folder, file.path, file.content) for file in files if file.has_fields}
-
-
-def _sweep_some(marks: list[bytes], draft: Draft) -> int:
-    """Returns how many of the marks it got through."""
-    deleted = 0
-    for count, mark in enumerate(marks, 1):
-        if (deleted := deleted + contents.sweep_mark(draft, mark)) >= DELETED_AT_ONCE:
-            return count
-    return len(marks)

@@ -3,20 +3,25 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from msgspec.structs import replace
 
 from dume.core.names import Entity
 from dume.kinds.memories.decisions import Asked, record
 from dume.kinds.memories.model import Memory
-from dume.kinds.memories.reading import memory_at, memory_key, memory_with_key
-from dume.kinds.memories.screening import Screened, screen
+from dume.kinds.memories.reading import memory_with_key
+from dume.kinds.memories.screening import screen
 from dume.kinds.memories.writer import MemoryWriter
 from dume.learning.dream_plan import LESSON_PREFIX, Plan, Theme, digest, plan_dream
 from dume.learning.judging import questions
 from dume.learning.judging.wording import is_grounded
 from dume.models.judge import Judge
-from dume.store.contract import Actor, Draft, Quota, Store, Tenant
+from dume.records.change import Change
+from dume.records.commit import Records
+from dume.records.edit import Edit
+from dume.records.policy import Author
+from dume.records.screen import Screen
 
 _SHOWN = 6  # episodes that the judge reads
 _BATCH = 200
@@ -29,24 +34,58 @@ class Dreamt:
     archived: list[Memory]
 
 
+class _Learn(Change[Memory | None], frozen=True):
+    """Returns None if anything has changed meanwhile; the next dream looks again."""
+
+    theme: Theme
+    content: str
+    asked: Asked | None
+    distilled: bool
+
+    def apply(self, edit: Edit) -> Memory | None:
+        writer = MemoryWriter.of(edit)
+        lesson = _lesson(self.theme, self.content)
+        if memory_with_key(edit.draft, edit.entity, lesson.key) != self.theme.lesson:
+            return None
+        for episode in self.theme.episodes:
+            now = writer.current(episode.id)
+            if now is None or now.content != episode.content:
+                return None
+        if self.asked:
+            record(edit, self.asked, accepted=self.distilled)
+        return writer.update(lesson) if self.theme.lesson else writer.add(lesson)
+
+    def screened(self, screen: Screen) -> Self:
+        """The lesson is screened whole, once it is made."""
+        return self
+
+
+class _Archive(Change[list[Memory]], frozen=True):
+    faded: Sequence[Memory]
+
+    def apply(self, edit: Edit) -> list[Memory]:
+        writer = MemoryWriter.of(edit)
+        unchanged = [each for each in self.faded if writer.current(each.id) == each]
+        return [writer.set_status(each, "archived") for each in unchanged]
+
+
 @dataclass(slots=True)
 class Dream:
-    store: Store
-    tenant: Tenant
+    records: Records
+    author: Author
     entity: Entity
     judge: Judge | None = None
     tick: Callable[[], None] = lambda: None  # raises if the work should stop
-    quota: Quota | None = None  # of the key that asked for it
     _failures: int = 0
 
     def plan(self) -> Plan:
-        with self.store.read(self.tenant) as snapshot:
+        with self.records.store.read(self.author.grant.tenant) as snapshot:
             return plan_dream(snapshot, self.entity, time.time(), self.tick)
 
     def preview(self) -> Dreamt:
         """Asks no model, so each lesson has the words of its most salient episode."""
         plan = self.plan()
-        lessons = [_lesson(theme, theme.episodes[0].content).memory for theme in plan.themes]
+        lessons = [_lesson(theme, theme.episodes[0].content) for theme in plan.themes]
         return Dreamt(lessons, plan.faded)
 
     def run(self) -> Dreamt:
@@ -57,19 +96,10 @@ class Dream:
 
     def _learn(self, theme: Theme) -> Memory | None:
         distilled, asked = self._distil(theme.episodes[:_SHOWN])
-        lesson = _lesson(theme, distilled or theme.episodes[0].content)
-
-        def decide(draft: Draft) -> Memory | None:
-            is_same = memory_with_key(draft, self.entity, lesson.memory.key) == theme.lesson
-            if not is_same or not all(self._stands(draft, each) for each in theme.episodes):
-                return None  # changed or forgotten meanwhile; the next dream looks again
-            if asked:
-                record(draft, self.entity, asked, accepted=bool(distilled))
-            writer = MemoryWriter(draft, self.entity)
-            return writer.update(lesson) if theme.lesson else writer.add(lesson)
-
+        content = distilled or theme.episodes[0].content
         self.tick()
-        return self.store.write(decide, by=self._actor).result().result
+        change = _Learn(theme, content, asked, bool(distilled))
+        return self.records.commit(self.author, self.entity, change).result
 
     def _distil(self, episodes: Sequence[Memory]) -> tuple[str | None, Asked | None]:
         if self.judge is None or len(episodes) < 2 or self._failures >= _MAX_FAILURES:
@@ -82,27 +112,11 @@ class Dream:
         return answer.lesson if answer and is_grounded(answer.lesson, texts) else None, asked
 
     def _archive(self, faded: Sequence[Memory]) -> list[Memory]:
-        def decide(draft: Draft) -> list[Memory]:
-            writer = MemoryWriter(draft, self.entity)
-            unchanged = [each for each in faded if self._now(draft, each) == each]
-            return [writer.set_status(each, "archived") for each in unchanged]
-
         self.tick()
-        return self.store.write(decide, by=self._actor).result().result or []
-
-    @property
-    def _actor(self) -> Actor:
-        return Actor(self.tenant, "dream", self.quota)
-
-    def _stands(self, draft: Draft, episode: Memory) -> bool:
-        now = self._now(draft, episode)
-        return now is not None and now.content == episode.content
-
-    def _now(self, draft: Draft, memory: Memory) -> Memory | None:
-        return memory_at(draft, memory_key(self.entity, memory.id))
+        return self.records.commit(self.author, self.entity, _Archive(faded)).result
 
 
-def _lesson(theme: Theme, content: str) -> Screened:
+def _lesson(theme: Theme, content: str) -> Memory:
     """Earlier sources stay cited: the lesson's history came of them, and goes when they do."""
     base = theme.lesson or Memory(content, "procedural", "lesson", LESSON_PREFIX + theme.cluster)
     sources = dict.fromkeys([*(each.id for each in theme.episodes), *base.derived_from])
@@ -114,6 +128,6 @@ def _lesson(theme: Theme, content: str) -> Screened:
         derived_from=tuple(sources),
         metadata=base.metadata | {"cluster": theme.cluster},
     )
-    clean, redacted = screen(lesson)
+    clean = screen(lesson).memory
     signed = clean.metadata | {"digest": digest(clean.content)}
-    return Screened(replace(clean, metadata=signed), redacted)
+    return replace(clean, metadata=signed)

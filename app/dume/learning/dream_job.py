@@ -7,7 +7,8 @@ from dume.learning.dream import Dream
 from dume.learning.judging.job import owner_of
 from dume.learning.judging.progress import read_progress, save_progress
 from dume.models.judge import Judge
-from dume.store.contract import Store
+from dume.records.commit import Records
+from dume.records.policy import Author
 from dume.store.spaces import Space
 
 _SETTLING = 300.0  # seconds after start-up, so that a server restarted daily still dreams
@@ -16,8 +17,9 @@ _SETTLING = 300.0  # seconds after start-up, so that a server restarted daily st
 class DreamJob:
     name = "dream"
 
-    def __init__(self, store: Store, judge: Judge | None, seconds: float) -> None:
-        self._store, self._judge, self._seconds = store, judge, seconds
+    def __init__(self, records: Records, judge: Judge | None, seconds: float) -> None:
+        self._records, self._store = records, records.store
+        self._judge, self._seconds = judge, seconds
         self._next = time.time() + min(seconds, _SETTLING)
 
     def is_due(self, tick: Callable[[], None]) -> bool:
@@ -45,4 +47,6 @@ class DreamJob:
                 owners = [owner_of(cell.key) for cell in snapshot.scan(Space.ENTITY)]
             for owner in owners:
                 tick()
-                yield Dream(self._store, tenant, owner, self._judge, tick)
+                yield Dream(
+                    self._records, Author.upkeep(self.name, tenant), owner, self._judge, tick
+                )

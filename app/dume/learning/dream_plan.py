@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from dume.core.errors import NotFoundError
 from dume.core.names import Entity, name_hash
+from dume.kinds.memories.changes import last_used
 from dume.kinds.memories.forgetting import kept_sources
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.reading import list_memories, memory_key, read_memory
@@ -53,7 +54,8 @@ def plan_dream(snapshot: Snapshot, entity: Entity, now: float, tick: Callable[[]
             lessons[cluster] = max(lessons.get(cluster, memory), memory, key=_standing)
         elif memory.kind == "episodic" and memory.status == "active":
             if now - _last_seen(memory) > WINDOW:
-                faded += [memory] if _has_faded(memory, now) else []
+                if _has_faded(memory, now - last_used(snapshot, entity, memory)):
+                    faded.append(memory)
             elif memory.id not in unwanted:
                 recent.append(memory)
     clusters = _clusters(snapshot, entity, recent, lessons, tick)
@@ -66,8 +68,18 @@ def plan_dream(snapshot: Snapshot, entity: Entity, now: float, tick: Callable[[]
 
 
 def salience(episode: Memory, now: float) -> float:
+    return _salience_after(episode, now - _last_seen(episode))
+
+
+def may_fade(memory: Memory) -> bool:
+    """A conversation's turns are asked about long after, and a person meant what they dictated."""
+    is_kept = memory.pinned or memory.key or memory.thread or memory.origin == "human"
+    return memory.kind == "episodic" and memory.status == "active" and not is_kept
+
+
+def _salience_after(episode: Memory, age: float) -> float:
     """dreamd's formula, scaled by the memory's own salience against the default."""
-    decay = math.exp(-max(now - _last_seen(episode), 0) / (14 * DAY))
+    decay = math.exp(-max(age, 0) / (14 * DAY))
     weight = episode.pain / 10 * episode.importance / 10 * episode.salience / 0.5
     return decay * weight * (1 + math.log(1 + episode.recurrence))
 
@@ -159,7 +171,8 @@ def _last_seen(episode: Memory) -> float:
     return max(episode.moment, episode.asserted) if episode.recurrence > 1 else episode.moment
 
 
-def _has_faded(episode: Memory, now: float) -> bool:
-    """A conversation's turns are asked about long after, and a person meant what they dictated."""
-    is_kept = episode.pinned or episode.key or episode.thread or episode.origin == "human"
-    return not is_kept and salience(episode, now) < FADED
+def _has_faded(episode: Memory, unused_for: float) -> bool:
+    """The date of the event does not count: an old one that was saved today is wanted today."""
+    return (
+        may_fade(episode) and unused_for > WINDOW and _salience_after(episode, unused_for) < FADED
+    )

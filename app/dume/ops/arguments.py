@@ -13,9 +13,9 @@ from pydantic import (
     WrapValidator,
 )
 
-from dume.core.builtins import BUILT_IN_BY_OPCODE
 from dume.core.errors import InvalidError
 from dume.core.moments import read_moment
+from dume.kinds import KINDS
 
 _DAY = 86_400
 
@@ -23,13 +23,8 @@ Key = Annotated[StrictStr | StrictInt, Field(description="The key's name, or its
 Scalar = StrictStr | StrictBool | StrictInt | StrictFloat
 Limit = Annotated[int, Field(ge=0, le=1_000_000, description="How many at most.")]
 Query = Annotated[str, Field(max_length=20_000)]
+KindName = Annotated[str, Field(json_schema_extra={"enum": [*KINDS.labels]})]
 Revision = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-def key_or_opcode(given: str | int) -> str | int:
-    """Digits in a string are a key, such as a year, unless they are a built-in's opcode."""
-    is_number = isinstance(given, str) and len(given) == 4 and given.isdecimal()
-    return int(given) if is_number and int(given) in BUILT_IN_BY_OPCODE else given
 
 
 def _unix_seconds(given: object) -> float:

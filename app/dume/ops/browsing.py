@@ -3,13 +3,14 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from dume.kinds.memories import model, reading
+from dume.kinds.memories.changes import proposed_memories
 from dume.kinds.memories.links import links_of
 from dume.kinds.memories.model import Kind, Status
 from dume.kinds.registers.state import list_registers
@@ -19,6 +20,7 @@ from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.register_views import Register
+from dume.store.contract import Snapshot
 
 _PROFILED_LABELS = 20
 _PROFILED_REGISTERS = 100
@@ -54,7 +56,7 @@ class Profile(Model):
 def read_memory(call: Call, id: MemoryId) -> WholeMemory:
     """Read one memory, with its earlier versions and its links."""
     with call.read() as snapshot:
-        memory = reading.find_memory(snapshot, call.entity, id)
+        memory = _proposed(snapshot, call, id) or reading.find_memory(snapshot, call.entity, id)
         versions = reading.earlier_versions(snapshot, call.entity, memory.id)
         links = islice(links_of(snapshot, call.entity, memory.id), MAX_REACHED)
         return WholeMemory(
@@ -103,7 +105,7 @@ def list_memories(
         )
 
     with call.read() as snapshot:
-        rest = reading.list_memories(snapshot, call.entity, place_in(cursor, str))
+        rest = _every_memory(snapshot, call, place_in(cursor, str))
         page, more = take_page(filter(passes, rest), limit, lambda each: each.id)
     return Memories(count=len(page), next_cursor=more, memories=[Memory.of(each) for each in page])
 
@@ -112,7 +114,7 @@ def list_memories(
 def profile(call: Call, limit: Annotated[int, Field(ge=0, le=1000)] = 20) -> Profile:
     """Sum an entity up: its registers, what its memories are about, and the weightiest of them."""
     with call.read() as snapshot:
-        everything = list(reading.list_memories(snapshot, call.entity))
+        everything = list(_every_memory(snapshot, call))
         shown = (each for each in list_registers(snapshot, call.entity) if not each.record.hidden)
         registers = [Register.of(each) for each in islice(shown, _PROFILED_REGISTERS)]
     active = [each for each in everything if each.status == "active"]
@@ -126,6 +128,25 @@ def profile(call: Call, limit: Annotated[int, Field(ge=0, le=1000)] = 20) -> Pro
         registers=registers,
         memories=[Memory.of(each) for each in heapq.nlargest(limit, active, key=_weight)],
     )
+
+
+def _every_memory(
+    snapshot: Snapshot, call: Call, before: str | None = None
+) -> Iterator[model.Memory]:
+    """Newest first, with those that are only proposed."""
+    waiting = proposed_memories(snapshot, call.entity)
+    proposed = sorted((each for each in waiting if not before or each.id < before), key=_id)
+    stored = reading.list_memories(snapshot, call.entity, before)
+    return heapq.merge(stored, reversed(proposed), key=_id, reverse=True)
+
+
+def _proposed(snapshot: Snapshot, call: Call, id: str) -> model.Memory | None:
+    waiting = proposed_memories(snapshot, call.entity)
+    return next((each for each in waiting if _folded(each.id) == _folded(id)), None)
+
+
+def _id(memory: model.Memory) -> str:
+    return memory.id
 
 
 def _weight(memory: model.Memory) -> tuple[bool, float, int, int]:

@@ -8,15 +8,13 @@ from pydantic import Field
 
 from dume.core.values import check_size
 from dume.kinds.cabinet import handoffs
+from dume.kinds.cabinet.changes import LeaveHandoff
 from dume.kinds.cabinet.ids import DEFAULT_CATEGORY, category_named, split_ids
 from dume.kinds.cabinet.wake import wake_text
-from dume.kinds.cabinet.wording import Screen
 from dume.kinds.cabinet.workflows import Workflow
-from dume.kinds.cabinet.writer import WorkflowWriter
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-from dume.ops.workflows import write_cabinet
 
 _Revision = Annotated[int, Meta(gt=-(2**63), le=2**63 - 1)]  # an imported handoff's is below 1
 
@@ -78,27 +76,25 @@ def leave_handoff(
     ] = None,
 ) -> Refreshed:
     """End work by leaving a handoff for the next conversation."""
-    screen = Screen()
-    handoff = handoffs.Handoff(
-        screen.required("summary", summary),
-        screen.required("next_move", next_move),
-        screen.optional("files_touched", files_touched),
-    )
-    words = (proposed_workflow_title, proposed_workflow_trigger, proposed_workflow_move)
-    proposed = _proposed(screen, category_named(proposed_workflow_category), *words)
     check_size(stale_workflow_ids or "", "`stale_workflow_ids`")
-    stale = split_ids(stale_workflow_ids or "")
-
-    def change(writer: WorkflowWriter) -> Refreshed:
-        retired = {writer.retire_stale(each).workflow.id: None for each in stale}
-        return Refreshed(
-            workflow_id=writer.record(proposed).workflow.id if proposed else None,
-            revision=handoffs.leave_handoff(writer.draft, call.entity, handoff).revision,
-            retired=list(retired),
-            notes=screen.notes,
-        )
-
-    return write_cabinet(call, change)
+    title = proposed_workflow_title or ""
+    trigger = proposed_workflow_trigger or ""
+    move = proposed_workflow_move or ""
+    workflow = Workflow(title, trigger, move, category_named(proposed_workflow_category))
+    change = LeaveHandoff(
+        summary,
+        next_move,
+        files_touched,
+        workflow if (title + trigger + move).strip() else None,
+        tuple(split_ids(stale_workflow_ids or "")),
+    )
+    outcome = call.commit(change)
+    return Refreshed(
+        workflow_id=outcome.result.workflow_id,
+        revision=outcome.result.handoff.revision,
+        retired=outcome.result.retired,
+        notes=outcome.screen.notes,
+    )
 
 
 @operation("reads", route="GET /api/cabinet/handoffs", command="handoffs")
@@ -107,18 +103,5 @@ def list_handoffs(call: Call, limit: Limit = 20, cursor: Cursor = None) -> Hando
     with call.read() as snapshot:
         rest = handoffs.list_handoffs(snapshot, call.entity, place_in(cursor, _Revision))
         page, more = take_page(rest, limit, lambda each: each.revision)
-    listed = [Handoff(id=f"handoff_{each.revision}", **asdict(each)) for each in page]
+    listed = [Handoff(id=each.id, **asdict(each)) for each in page]
     return Handoffs(count=len(page), next_cursor=more, handoffs=listed)
-
-
-def _proposed(
-    screen: Screen, category: str, title: str | None, trigger: str | None, move: str | None
-) -> Workflow | None:
-    if not any(each and each.strip() for each in (title, trigger, move)):
-        return None
-    return Workflow(
-        screen.required("proposed_workflow_title", title),
-        screen.optional("proposed_workflow_trigger", trigger),
-        screen.required("proposed_workflow_move", move),
-        category,
-    )

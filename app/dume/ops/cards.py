@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from msgspec.structs import replace
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr
 
 from dume.kinds.cards import filing, store
 from dume.kinds.cards.card import Card, Kind, caption, clip, inline
+from dume.kinds.cards.changes import FileCard, ResolveCard
 from dume.kinds.cards.modules import concerns
-from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.register_views import Register
+from dume.records.commit import Outcome
 
 
 def _object_or_text(payload: object) -> object:
@@ -100,10 +100,7 @@ def ingest_enterprise(
     """File a pull request, exception or incident as a card."""
     from dume.kinds.cards.report import read_report  # its patterns are slow to compile
 
-    call.grant.check_writable()
-    report, folder = read_report(intake_type, payload), _folder(call)
-    filed = call.write_registers(lambda writer: filing.file_report(writer, report, folder))
-    return _publish(call, filed, report.scrubbed)
+    return _filing(call, call.commit(FileCard(read_report(intake_type, payload))))
 
 
 @operation(
@@ -117,13 +114,7 @@ def resolve_card(
 ) -> Filing:
     """Mark an error or incident resolved."""
     kinds: list[Kind] = [kind] if kind else ["error", "incident"]
-    folder = _folder(call)
-
-    def change(writer: RegisterWriter) -> filing.Filed:
-        card = store.find_card(writer.draft, call.entity, kinds, str(id))
-        return filing.file_card(writer, replace(card, resolved=True), folder)
-
-    return _publish(call, call.write_registers(change))
+    return _filing(call, call.commit(ResolveCard(kinds, str(id))))
 
 
 @operation("reads", route="GET /api/cards/adr", tool=Tool("dume_read_adr"), command="cards adr")
@@ -206,13 +197,8 @@ def _read(call: Call, kind: Kind, typed: str | int) -> CardText:
     return CardText.of(card, asset_path=str(path), text=card.markdown)
 
 
-def _publish(call: Call, filed: filing.Filed, redacted: tuple[str, ...] = ()) -> Filing:
-    def current() -> str | None:
-        with call.read() as snapshot:
-            card = store.read_card(snapshot, call.entity, filed.card.kind, filed.card.id)
-        return card.markdown if card else None
-
-    call.assets.refresh(name := filing.file_name(filed.card), current)
+def _filing(call: Call, outcome: Outcome[filing.Filed]) -> Filing:
+    filed, redacted = outcome.result, outcome.screen.kinds
     notes = [f"{key} is locked, so it was left as it is." for key in filed.locked]
     if redacted:
         notes.append(f"Secrets or personal data were redacted ({', '.join(redacted)}).")
@@ -220,7 +206,7 @@ def _publish(call: Call, filed: filing.Filed, redacted: tuple[str, ...] = ()) ->
         notes.append(f"{filed.card.id} is resolved, so no register is set for it.")
     return Filing(
         card=CardSummary.of(filed.card),
-        asset_path=str(_folder(call) / name),
+        asset_path=str(_folder(call) / filing.file_name(filed.card)),
         committed_count=len(filed.registers),
         registers=[Register.of(register) for register in filed.registers],
         unset=filed.unset,

@@ -1,5 +1,6 @@
 """Consolidating an entity's episodes."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -30,9 +31,8 @@ def dream(
     """Turn recurring episodes into lessons, and archive faded ones."""
     from dume.learning.dream import Dream
 
-    call.grant.check_writable()
-    runtime, grant = call.runtime, call.grant
-    dreaming = Dream(runtime.store, grant.tenant, call.entity, runtime.judge, quota=grant.quota)
+    author = replace(call.author, origin="dream")
+    dreaming = Dream(call.runtime.records, author, call.entity, call.runtime.judge)
     done = dreaming.preview() if dry_run else dreaming.run()
     lessons = [
         Lesson(

@@ -5,19 +5,19 @@ The readers are imported only once there is something to read: every command loa
 
 import heapq
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from dume.access.grant import Grant
-from dume.core.errors import InvalidError, NotFoundError, excerpt
-from dume.core.names import EVERY_ENTITY, Entity
+from dume.core.names import Entity
 from dume.kinds.documents import folders
+from dume.kinds.documents.changes import Ingest, RemoveDocuments
 from dume.kinds.documents.files import File, list_files
-from dume.kinds.documents.roots import allow_root, allowed_path, resolved
+from dume.kinds.documents.roots import allowed_path, resolved
 from dume.ops.arguments import Limit
 from dume.ops.code import codebase_of
 from dume.ops.operation import Call, Model, Tool, operation
@@ -25,7 +25,7 @@ from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.picker import progress_reporter
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.store.contract import Draft, Snapshot
+from dume.store.contract import Once, Snapshot
 
 if TYPE_CHECKING:
     from dume.intake.jobs import Job
@@ -124,7 +124,7 @@ def ingest_aside(call: Call, job: "Job") -> Ingested:
 
 
 def _ingest_alone(
-    settings: Settings, grant: Grant, entity: Entity, origin: str, once: str | None, job: "Job"
+    settings: Settings, grant: Grant, entity: Entity, origin: str, once: Once | None, job: "Job"
 ) -> Ingested:
     with Runtime(settings) as runtime:
         call = Call(runtime, grant, entity, origin, once)
@@ -143,13 +143,8 @@ def run_ingest(
     from dume.intake.jobs import perform, rehearse
     from dume.store.residency import shedding_pages
 
-    def commit(flip: Callable[[Draft], None]) -> None:
-        def decide(draft: Draft) -> None:
-            flip(draft)
-            if allow:
-                allow_root(draft, allow)
-
-        call.write(decide)
+    def commit(change: Ingest) -> None:
+        call.commit(replace(change, allow=str(allow or "")))
 
     started = time.perf_counter()
     _check_writable(call)
@@ -195,25 +190,15 @@ def list_documents(
 @operation("destroys", route="POST /api/documents/remove", command="documents remove")
 def remove_documents(call: Call, path: Location) -> Removed:
     """Remove an ingested folder or file with all its text. Nothing on disk is touched."""
-    library = _library(call)
-
-    def decide(draft: Draft) -> int:
-        files = _at_first(draft, call.entity, places)
-        if not files:
-            message = f"Nothing was ingested from {excerpt(path, 200)}. See `dume documents list`."
-            raise NotFoundError(message, code="unknown_path")
-        library.flip(draft, [], files)
-        return len(files)
-
     places = _places(path)
-    removed = call.write(decide, erasing=True)
-    library.sweep(places[-1])
+    removed = call.commit(RemoveDocuments(places)).result
+    _library(call).sweep(places[-1])
     _index(call)
     return Removed(files_removed=removed)
 
 
 def _named(snapshot: Snapshot, call: Call, path: str) -> list[File]:
-    return _at_first(snapshot, call.entity, _places(path))
+    return folders.files_at_first(snapshot, call.entity.id, _places(path))
 
 
 def _places(path: str) -> list[str]:
@@ -222,16 +207,10 @@ def _places(path: str) -> list[str]:
     return [Path(path).as_posix(), real]
 
 
-def _at_first(snapshot: Snapshot, entity: Entity, places: list[str]) -> list[File]:
-    found = (list(folders.files_under(snapshot, entity.id, place)) for place in places)
-    return next(filter(None, found), [])
-
-
 def _library(call: Call) -> "Library":
     from dume.intake.library import Library
 
-    actor = call.grant.actor(call.origin)
-    return Library(call.runtime.store, actor, call.entity, call.runtime.settings.state_budget)
+    return Library(call.runtime.records, call.author, call.entity)
 
 
 def _index(call: Call) -> list[str]:
@@ -247,7 +226,5 @@ def _index_text(call: Call) -> None:
 
 
 def _check_writable(call: Call) -> None:
-    """Before any work, since staged text does not go through `call.write`."""
-    call.grant.check_writable()
-    if call.entity.name == EVERY_ENTITY:
-        raise InvalidError("An ingest needs one entity, which * is not.", code="invalid_entity")
+    """Before any file is read."""
+    call.runtime.records.check_may_write(call.author, call.entity)

@@ -5,13 +5,12 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from dume.core.errors import NotFoundError
 from dume.kinds.memories import links
+from dume.kinds.memories.changes import LinkMemories, UnlinkMemories
 from dume.kinds.memories.links import DEFAULT_LABEL, Direction
 from dume.kinds.memories.reading import find_memory, read_memory
 from dume.ops.memory_views import Memory, MemoryId
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.store.contract import Draft
 
 MAX_REACHED = 1000
 
@@ -55,12 +54,7 @@ def link_memories(
     call: Call, from_id: MemoryId, to_id: MemoryId, label: str = DEFAULT_LABEL
 ) -> Link:
     """Link one memory to another."""
-
-    def decide(draft: Draft) -> links.Link:
-        src, dst = (find_memory(draft, call.entity, each).id for each in (from_id, to_id))
-        return links.add_link(draft, call.entity, src, dst, label)
-
-    return Link.of(call.write(decide))
+    return Link.of(call.commit(LinkMemories(from_id, to_id, label)).result)
 
 
 @operation(
@@ -73,18 +67,8 @@ def unlink_memories(
     call: Call, from_id: MemoryId, to_id: MemoryId, label: OnlyLabel = None
 ) -> Unlinked:
     """Remove the links from one memory to another."""
-
-    def decide(draft: Draft) -> list[links.Link]:
-        src, dst = (find_memory(draft, call.entity, each).id for each in (from_id, to_id))
-        outgoing = links.links_of(draft, call.entity, src, "out")
-        found = [each for each in outgoing if each.dst == dst and label in (None, each.label)]
-        if not found:
-            raise NotFoundError(f"No such link leads from {src} to {dst}.", code="unknown_link")
-        for link in found:
-            links.remove_link(draft, call.entity, link)
-        return found
-
-    return Unlinked(removed=[Link.of(each) for each in call.write(decide)])
+    removed = call.commit(UnlinkMemories(from_id, to_id, label)).result
+    return Unlinked(removed=[Link.of(each) for each in removed])
 
 
 @operation(

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 
 from dume.kinds.memories import model
+from dume.kinds.memories.changes import Remember
 from dume.kinds.memories.model import Kind, Status
 from dume.ops.arguments import Moment
 from dume.ops.operation import Input, Model
@@ -32,13 +33,10 @@ class NewMemory(Input):
     metadata: dict[str, Any] | None = None
     supersedes: list[str] | str | None = None
 
-    @property
-    def replaced_ids(self) -> list[str]:
+    def as_change(self) -> Remember:
+        memory = model.Memory(**given_fields(vars(self) | {"supersedes": None}))
         ids = [self.supersedes] if isinstance(self.supersedes, str) else self.supersedes
-        return [each for each in ids or () if each]
-
-    def as_memory(self) -> model.Memory:
-        return model.Memory(**given_fields(vars(self) | {"supersedes": None}))
+        return Remember(memory, tuple(filter(None, ids or ())))
 
 
 class Memory(Model):

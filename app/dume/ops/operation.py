@@ -10,12 +10,13 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from dume.access.grant import Grant
-from dume.core.errors import ConflictError, InvalidError
-from dume.core.names import EVERY_ENTITY, Entity
-from dume.kinds.registers.writer import RegisterWriter
+from dume.core.names import Entity
 from dume.ops.near_misses import check_fields
+from dume.records.change import Change
+from dume.records.commit import Outcome
+from dume.records.policy import Author
 from dume.runtime import Runtime
-from dume.store.contract import Draft, Snapshot
+from dume.store.contract import Once, Snapshot
 from dume.store.mirror import Mirror
 
 T = TypeVar("T")
@@ -54,10 +55,6 @@ def _types_in(annotation: object) -> list[object]:
     return [each for inner in get_args(annotation) for each in _types_in(inner)] or [annotation]
 
 
-class AlreadyAppliedError(ConflictError):
-    code = "already_applied"
-
-
 @dataclass(frozen=True, slots=True)
 class Call:
     """Who runs an operation, through which door, and on which entity."""
@@ -66,7 +63,7 @@ class Call:
     grant: Grant
     entity: Entity
     origin: str
-    once: str | None = None
+    once: Once | None = None
 
     def read(self) -> AbstractContextManager[Snapshot]:
         return self.runtime.store.read(self.grant.tenant)
@@ -75,24 +72,12 @@ class Call:
     def assets(self) -> Mirror:
         return Mirror(self.runtime.settings.home, self.grant.tenant_name, self.entity)
 
-    def write(self, decide: Callable[[Draft], T], *, erasing: bool = False) -> T:
-        self.grant.check_writable()
-        if self.entity.name == EVERY_ENTITY:
-            raise InvalidError(
-                "The entity * is for searching. Name one to write to.", code="invalid_entity"
-            )
-        by = self.grant.actor(self.origin, erasing=erasing)
-        receipt = self.runtime.store.write(decide, by=by, once=self.once).result()
-        if receipt.repeated:
-            raise AlreadyAppliedError("A request with this Idempotency-Key was applied already.")
-        return cast(T, receipt.result)
+    @property
+    def author(self) -> Author:
+        return Author.through(self.origin, self.grant)
 
-    def write_registers(self, change: Callable[[RegisterWriter], T]) -> T:
-        def decide(draft: Draft) -> T:
-            with RegisterWriter(draft, self.entity, self.runtime.settings.state_budget) as writer:
-                return change(writer)
-
-        return self.write(decide)
+    def commit(self, change: Change[T]) -> Outcome[T]:
+        return self.runtime.records.commit(self.author, self.entity, change, once=self.once)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from pydantic import Field
 
 from dume.core.errors import InvalidError
 from dume.kinds.memories.model import Kind, Memory, Status
+from dume.learning.use import note_use
 from dume.ops.arguments import LastMoment, Moment, Query
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.recall.hits import Filters, Mode, Recalled, Scope
 
 _RERANKED = 20
+_EVERYTHING = Filters()
 
 
 class Result(Model):
@@ -100,9 +102,23 @@ def recall(
         raise InvalidError("`since` is later than `until`.")
     labels = kind, type, tuple(tags or ()), speaker, thread, source, path
     filters = Filters(scope or "all", *labels, since, until, as_of, retired)
+    return search(call, query, k, filters, lexical=lexical, rerank=rerank, explain=explain)
+
+
+def search(
+    call: Call,
+    query: str,
+    k: int,
+    filters: Filters = _EVERYTHING,
+    *,
+    lexical: bool = False,
+    rerank: bool = False,
+    explain: bool = False,
+) -> Results:
     tenant, read = call.grant.tenant, max(k, _RERANKED) if rerank else k
     found = call.runtime.recall.search(tenant, call.entity, query, read, filters, lexical=lexical)
     hits, problem = _reranked(call, query, found.hits) if rerank else (found.hits, None)
+    note_use(call.runtime.records, tenant, call.entity, (each.found for each in hits[:k]))
     return Results(
         results=[Result.of(each, explain) for each in hits[:k]],
         mode=found.mode,

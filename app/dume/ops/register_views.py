@@ -6,7 +6,7 @@ from typing import Literal, Self
 from dume.core.record import Record
 from dume.core.values import Value
 from dume.kinds.registers import state
-from dume.kinds.registers.history import Action, HistoryEntry
+from dume.kinds.registers.history import HistoryEntry
 from dume.ops.operation import Model
 
 
@@ -38,16 +38,6 @@ class Register(Model):
         return cls.model_validate(fields | more)
 
 
-class Change(Register):
-    action: Action
-    previous_value: Value | None
-
-    @classmethod
-    def of_entry(cls, entry: HistoryEntry) -> Self:
-        previous = entry.before.value if entry.before else None
-        return cls.of(entry, action=entry.action, previous_value=previous)
-
-
 class Event(Register):
     type: Literal["MUTATION_COMMIT"] = "MUTATION_COMMIT"
     entity_id: str
@@ -57,7 +47,3 @@ class Event(Register):
     def of_register(cls, source: state.Register | HistoryEntry, entity_name: str) -> Self:
         canonical = str(uuid.UUID(bytes=source.raw[:16]))
         return cls.of(source, entity_id=entity_name, canonical_uuid=canonical)
-
-
-def redaction_notes(key: str, kinds: tuple[str, ...]) -> list[str]:
-    return [f"{key}: a secret was redacted ({', '.join(kinds)})."] if kinds else []

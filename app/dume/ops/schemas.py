@@ -8,6 +8,7 @@ from pydantic import Field
 
 from dume.core.schema import DataType, Schema
 from dume.kinds.registers import declarations, packs, schemas
+from dume.kinds.registers.changes import Declare
 from dume.ops.operation import Call, Model, Tool, operation
 
 
@@ -74,7 +75,8 @@ def declare_schema(
 ) -> Opcode:
     """Give a key a type, so that a value of another is refused."""
     declaration = declarations.Declaration(name, data_type, description, enum_values, unit)
-    return Opcode.of(call.write_registers(lambda writer: declarations.declare(writer, declaration)))
+    [schema] = call.commit(Declare([declaration])).result
+    return Opcode.of(schema)
 
 
 @operation("reads", route="GET /api/schema/packs", command="schema packs")
@@ -118,4 +120,4 @@ def import_schemas(call: Call, opcodes: list[dict[str, Any]]) -> Catalogue:
 
 
 def _load(call: Call, pack: packs.Pack) -> Catalogue:
-    return Catalogue.of(call.write_registers(lambda writer: packs.load_pack(writer, pack)))
+    return Catalogue.of(call.commit(pack.change).result)

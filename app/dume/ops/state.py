@@ -1,25 +1,20 @@
 """Reading an entity's registers."""
 
-from collections.abc import Iterator
-from itertools import dropwhile
 from typing import Annotated
 
 from msgspec import Meta
-from pydantic import Field
 
-from dume.core.names import Entity, normal_key
-from dume.kinds.registers import history, state
+from dume.kinds.registers import state
+from dume.kinds.registers.schemas import key_or_opcode
 from dume.kinds.registers.writer import not_set
-from dume.ops.arguments import Key, Limit, key_or_opcode
+from dume.ops.arguments import Key, Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-from dume.ops.register_views import Change, Register
+from dume.ops.register_views import Register
 from dume.records import entities
-from dume.store.contract import Snapshot
 
 _EntityId = Annotated[bytes, Meta(min_length=16, max_length=16)]
 _Opcode = Annotated[int, Meta(ge=0, le=65535)]
-_ChangePlace = tuple[Annotated[int, Meta(ge=0, lt=2**63 - 1)], int]
 
 
 class EntitySummary(Model):
@@ -40,17 +35,13 @@ class State(Page):
     registers: list[Register]
 
 
-class History(Page):
-    history: list[Change]
-
-
 @operation(
     "reads", route="GET /api/entities", tool=Tool("dume_list_entities", "full"), command="entities"
 )
 def list_entities(call: Call, limit: Limit | None = None, cursor: Cursor = None) -> Entities:
     """List the entities that have been written to, in the order of their UUIDs."""
     with call.read() as snapshot:
-        rest = entities.list_entities(snapshot, place_in(cursor, _EntityId), call.grant.bound_to)
+        rest = entities.list_entities(snapshot, place_in(cursor, _EntityId), call.grant.only)
         page, more = take_page(rest, limit, lambda each: each[0].id)
     found = [
         EntitySummary(
@@ -95,38 +86,3 @@ def read_register(call: Call, key: Key) -> Register:
     if register is None:
         raise not_set(key)
     return Register.of(register)
-
-
-@operation(
-    "reads",
-    route="GET /api/history/{entity}",
-    tool=Tool("dume_read_history", "full"),
-    command="history",
-)
-def read_history(
-    call: Call,
-    key: Annotated[str | None, Field(description="Only this key.")] = None,
-    limit: Limit = 50,
-    cursor: Cursor = None,
-) -> History:
-    """List changes to registers, newest first."""
-    wanted = key and normal_key(key)
-    with call.read() as snapshot:
-        entries = _history_from(snapshot, call.entity, cursor)
-        matching = (each for each in entries if not wanted or each.key == wanted)
-        page, more = take_page(matching, limit, _place)
-    return History(count=len(page), next_cursor=more, history=[*map(Change.of_entry, page)])
-
-
-def _history_from(
-    snapshot: Snapshot, entity: Entity, cursor: str | None
-) -> Iterator[history.HistoryEntry]:
-    if (last := place_in(cursor, _ChangePlace)) is None:
-        return history.list_history(snapshot, entity)
-    entries = history.list_history(snapshot, entity, last[0] + 1)
-    return dropwhile(lambda each: _place(each) >= last, entries)
-
-
-def _place(entry: history.HistoryEntry) -> tuple[int, int]:
-    """A revision alone cannot mark one: a batch is one revision of many changes."""
-    return entry.revision, entry.position

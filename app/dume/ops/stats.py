@@ -1,5 +1,8 @@
 """An entity's telemetry: its totals, its conversations and its recent turns."""
 
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
@@ -8,6 +11,8 @@ from pydantic import Field
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
+from dume.records import proposals
+from dume.records.lateness import last_forgetting
 from dume.telemetry.records import HANDOFF_SHARE, TurnRecord, Words, read_words
 
 _Natural = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -73,17 +78,28 @@ class Addition(Model):
     new: bool  # else it is replayed from an earlier turn
 
 
+# The last four are what can become of one that was held.
+Fate = Literal[
+    "committed", "refused", "dropped", "held", "approved", "rejected", "replaced", "withdrawn"
+]
+
+
 class DirectiveOutcome(Model):
     origin: Literal["human", "assistant"]
     subject: str
-    committed: bool
+    committed: bool  # at once, or by a later approval
+    fate: Fate
     remark: str
+    proposal_id: str | None
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.fate}"
 
 
 class Request(Runway, Tokens):
     columns: ClassVar[tuple[str, ...]] = (
         *("timestamp", "conversation", "api", "status", "duration_ms", "prompt"),
-        *("tokens_in", "tokens_out", "tokens_added", "estimated"),
+        *("tokens_in", "tokens_out", "tokens_added", "estimated", "directives"),
     )
 
     id: int
@@ -101,6 +117,7 @@ class Request(Runway, Tokens):
     prompt_reason: str
     committed: int
     rejected: int
+    held: int
     added: list[Addition] | None  # None, like the next, once it is forgotten or has expired
     directives: list[DirectiveOutcome] | None
 
@@ -157,11 +174,24 @@ def list_requests(
         lambda db: list_turns(db, scope, conversation, start, limit + 1)
     )
     page, more = take_page(found, limit, lambda turn: (turn[1].at, turn[0]))
-    listed = [_request(id, each, read_words(call.runtime.scratch, each)) for id, each in page]
+    with call.read() as snapshot:
+        forgot = last_forgetting(snapshot, call.entity).anything
+        fates = cache(partial(proposals.fates, snapshot, call.entity))
+        listed = [_request(id, each, _words(call, each, forgot), fates) for id, each in page]
     return Requests(count=len(page), next_cursor=more, requests=listed)
 
 
-def _request(id: int, record: TurnRecord, words: Words | None) -> Request:
+def _words(call: Call, record: TurnRecord, forgot: int) -> Words | None:
+    """Forgetting empties the scratchpad only on the node where it is done."""
+    words = read_words(call.runtime.scratch, record)
+    return None if record.words and words and words.forgot != forgot else words
+
+
+def _request(
+    id: int, record: TurnRecord, words: Words | None, fates: Callable[[], Mapping[str, str]]
+) -> Request:
+    outcomes = _outcomes(words, fates) if words else None
+    settled = Counter(each.fate for each in outcomes or ())
     times = ("duration_ms", "prepare_ms", "upstream_ms")
     rounded = {name: round(getattr(record, name), 1) for name in times}
     return Request(
@@ -170,10 +200,11 @@ def _request(id: int, record: TurnRecord, words: Words | None) -> Request:
         timestamp=record.at / _MICROSECONDS,
         prompt=record.rendering,
         prompt_reason=_REASONS.get(record.rendering, ""),
-        committed=record.human_committed + record.assistant_committed,
-        rejected=record.human_rejected + record.assistant_rejected,
+        committed=record.human_committed + record.assistant_committed + settled["approved"],
+        rejected=record.human_rejected + record.assistant_rejected + settled["rejected"],
+        held=settled["held"],
         added=_additions(words) if words else None,
-        directives=_outcomes(words) if words else None,
+        directives=outcomes,
     )
 
 
@@ -189,7 +220,9 @@ def _runway(record: TurnRecord | None) -> dict[str, Any]:
     }
 
 
-def _additions(words: Words) -> list[Addition]:
+def _additions(words: Words) -> list[Addition] | None:
+    if words.insertions is None:
+        return None
     return [
         Addition(
             message=each.slot - 1 if each.slot else None, text=each.text, new=at >= words.carried
@@ -198,9 +231,18 @@ def _additions(words: Words) -> list[Addition]:
     ]
 
 
-def _outcomes(words: Words) -> list[DirectiveOutcome]:
-    return [
-        DirectiveOutcome(origin=origin, subject=subject, committed=committed, remark=remark)
-        for origin, outcomes in (("human", words.human), ("assistant", words.assistant))
-        for subject, committed, remark in outcomes
-    ]
+def _outcomes(words: Words, fates: Callable[[], Mapping[str, str]]) -> list[DirectiveOutcome]:
+    found = []
+    for origin, outcomes in (("human", words.human), ("assistant", words.assistant)):
+        for subject, first_fate, remark, proposal_id in outcomes:
+            fate = fates().get(proposal_id, "withdrawn") if proposal_id else first_fate
+            fields = {
+                "origin": origin,
+                "subject": subject,
+                "committed": fate in ("committed", "approved"),
+                "fate": fate,
+                "remark": remark,
+                "proposal_id": proposal_id or None,
+            }
+            found.append(DirectiveOutcome.model_validate(fields))
+    return found

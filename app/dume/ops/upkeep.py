@@ -2,27 +2,29 @@
 
 import shutil
 import struct
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import MsgspecError
 
 from dume.core.errors import DumeError, StoreError
 from dume.core.names import Entity
-from dume.kinds.cabinet.briefing import read_briefing, rule_key
-from dume.kinds.cabinet.handoffs import list_handoffs
-from dume.kinds.cabinet.workflows import list_workflows
-from dume.kinds.cards.store import list_cards
+from dume.kinds import KINDS
 from dume.ops.mirrors import prune_mirrors
 from dume.ops.operation import Model
+from dume.records.checking import journal_faults
 from dume.records.entities import read_entity
+from dume.records.policy import Author
+from dume.records.retention import NO_ENTITY, Ages, old_marks
 from dume.runtime import Runtime
 from dume.search.index import WHOLE_TENANT
 from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT, Snapshot, Store, Tenant
 from dume.store.opening import database_url
-from dume.store.spaces import TENANT_SPACES
+from dume.store.spaces import TENANT_SPACES, Space
 
 Inspection = Callable[[Snapshot, Entity], Iterable[str]]
 
@@ -57,7 +59,7 @@ class Migrated(Model):
 def check(settings: Settings) -> Checked:
     from dume.store.inspection import file_faults
 
-    if damage := file_faults(settings.home / "store"):
+    if damage := file_faults(settings.home / "store", {*Space, *KINDS.spaces}):
         return Checked(entities=0, faults=[Fault(entity_id="", message=each) for each in damage])
     with Runtime(settings) as runtime:
         owners = _owners(runtime.store)
@@ -87,7 +89,13 @@ def purge(settings: Settings) -> Purged:
     home, store = settings.home, settings.home / "store"
     occupy(store, alone=True).close()  # to refuse before anything is touched
     with Runtime(settings) as runtime:
-        prune_mirrors(home, runtime.store, {tenant for tenant, _ in _owners(runtime.store)})
+        tenants = {tenant for tenant, _ in _owners(runtime.store)}
+        prune_mirrors(home, runtime.store, tenants)
+        for tenant in tenants:  # with no server running, no reply is under way
+            for change in old_marks(
+                Ages(runtime.store, tenant, lambda: None, time.time(), 0, 0), 0
+            ):
+                runtime.records.commit(Author.upkeep("purge", tenant), NO_ENTITY, change)
     with occupy(store, alone=True):
         before = (store / "data.mdb").stat().st_size
         _remove([home / "pins", home / "index", home / "telemetry", *home.glob("*.log")])
@@ -113,23 +121,15 @@ def _owners(store: Store) -> list[tuple[Tenant, bytes]]:
 
 
 def _entity_faults(runtime: Runtime, tenant: Tenant, id: bytes) -> list[Fault]:
-    from dume.kinds.documents.checking import document_faults
-    from dume.kinds.memories.checking import memory_faults
-    from dume.kinds.registers.checking import register_faults
-
-    inspections: dict[str, Inspection] = {
-        "registers": register_faults,
-        "memories": memory_faults,
-        "documents": document_faults,
-        "Cabinet and cards": _cabinet_faults,
-    }
+    inspections: dict[str, Inspection] = {kind.name: kind.faults for kind in runtime.kinds}
+    inspections["journal"] = partial(journal_faults, kinds=runtime.kinds)
     entity, found = Entity("", id), list[str]()
     with runtime.store.read(tenant) as snapshot:
         for part, inspect in inspections.items():
             try:
                 found += inspect(snapshot, entity)
-            except (MsgspecError, struct.error, ValueError, DumeError) as error:
-                found.append(f"A cell of the {part} cannot be read: {error}")
+            except (MsgspecError, struct.error, ValueError, LookupError, DumeError) as error:
+                found.append(f"A {part} cell cannot be read: {error}")
         name = _name_of(snapshot, entity)
     found += _index_faults(runtime, tenant, id)
     return [Fault(entity_id=name, message=each) for each in found]
@@ -140,16 +140,6 @@ def _name_of(snapshot: Snapshot, entity: Entity) -> str:
         if info := read_entity(snapshot, entity):
             return info.name
     return entity.uuid
-
-
-def _cabinet_faults(snapshot: Snapshot, entity: Entity) -> Iterator[str]:
-    rules = [each for each in list_workflows(snapshot, entity) if each.rule and not each.retired]
-    if {rule_key(each.id) for each in rules} != set(read_briefing(snapshot, entity).rules):
-        yield "The rules that prompts show do not match the Cabinet's."
-    revisions = [each.revision for each in list_handoffs(snapshot, entity)]
-    revisions += [each.revision for each in list_cards(snapshot, entity)]
-    if max(revisions, default=0) > snapshot.revision:
-        yield "A handoff or card holds a revision that is yet to come."
 
 
 def _index_faults(runtime: Runtime, tenant: Tenant, scope: bytes) -> list[str]:

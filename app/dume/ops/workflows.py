@@ -1,26 +1,23 @@
 """Rules and workflows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from string import digits
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from msgspec.structs import asdict
 from pydantic import Field
 
-from dume.core.errors import InvalidError
+from dume.core.rules import ALWAYS
 from dume.core.values import check_size
 from dume.kinds.cabinet import workflows
+from dume.kinds.cabinet.changes import AddWorkflow, AmendWorkflow
 from dume.kinds.cabinet.ids import DEFAULT_CATEGORY, LETTERS, category_named
-from dume.kinds.cabinet.pages import mirror_cabinet
-from dume.kinds.cabinet.wording import Screen
-from dume.kinds.cabinet.workflows import ALWAYS
 from dume.kinds.cabinet.workflows import Workflow as StoredWorkflow
-from dume.kinds.cabinet.writer import Saved, WorkflowWriter
+from dume.kinds.cabinet.writer import Saved
 from dume.ops.arguments import Limit
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
-
-T = TypeVar("T")
+from dume.records.change import Change
 
 _LISTED = 100
 _MAX_SEARCH_BYTES = 1024
@@ -65,13 +62,6 @@ class Recorded(Model):
     notes: list[str]
 
 
-def write_cabinet(call: Call, change: Callable[[WorkflowWriter], T]) -> T:
-    budget = call.runtime.settings.rules_budget
-    result = call.write(lambda draft: change(WorkflowWriter(draft, call.entity, budget)))
-    mirror_cabinet(call.assets, call.runtime.store, call.grant.tenant, call.entity)
-    return result
-
-
 @operation(
     "writes", route="POST /api/cabinet/rules", tool=Tool("cabinet_mint_rule"), command="rules add"
 )
@@ -84,7 +74,9 @@ def mint_rule(
     why: str = "",
 ) -> Recorded:
     """Add a permanent rule, shown in every conversation."""
-    return _record(call, title, trigger.strip() or ALWAYS, move, category, why, rule=True)
+    return _saved(
+        call, AddWorkflow(title, trigger.strip() or ALWAYS, move, category, why, rule=True)
+    )
 
 
 @operation("reads", route="GET /api/cabinet/rules", command="rules list")
@@ -97,9 +89,7 @@ def list_rules(call: Call, limit: Limit | None = None, cursor: Cursor = None) ->
 @operation("destroys", route="POST /api/cabinet/rules/retire", command="rules retire")
 def retire_rule(call: Call, wf_id: str, reason: str | None = None) -> Recorded:
     """Retire a rule or workflow."""
-    screen = Screen()
-    reason = screen.optional("reason", reason)
-    return _saved(call, screen, lambda writer: writer.retire(wf_id, reason))
+    return _saved(call, AmendWorkflow(wf_id, retire=True, reason=reason or ""))
 
 
 @operation(
@@ -117,7 +107,7 @@ def record_workflow(
     why: str = "",
 ) -> Recorded:
     """Save a way of working, to look up when its trigger holds."""
-    return _record(call, title, trigger, move, category, why, rule=False)
+    return _saved(call, AddWorkflow(title, trigger, move, category, why))
 
 
 @operation(
@@ -135,20 +125,7 @@ def amend_workflow(
     reason: str | None = None,
 ) -> Recorded:
     """Change or retire a workflow or rule."""
-    screen = Screen()
-    trigger, move = screen.optional("trigger", trigger), screen.optional("move", move)
-    reason = screen.optional("reason", reason)
-
-    def change(writer: WorkflowWriter) -> Saved:
-        if trigger or move:
-            amended = writer.amend(wf_id, trigger, move, reason)
-            return writer.retire(wf_id, reason) if retire else amended
-        if retire:
-            return writer.retire(wf_id, reason)
-        known = workflows.resolve_id(writer.draft, call.entity, wf_id)
-        raise InvalidError(f"Give {known} a new `trigger` or `move`, or set `retire`.")
-
-    return _saved(call, screen, change)
+    return _saved(call, AmendWorkflow(wf_id, trigger or "", move or "", retire, reason or ""))
 
 
 @operation(
@@ -192,27 +169,13 @@ def _every(call: Call) -> list[workflows.Workflow]:
         return list(workflows.list_workflows(snapshot, call.entity))
 
 
-def _record(
-    call: Call, title: str, trigger: str, move: str, category: str, why: str, *, rule: bool
-) -> Recorded:
-    screen = Screen()
-    new = workflows.Workflow(
-        screen.required("title", title),
-        screen.required("trigger", trigger),
-        screen.required("move", move),
-        category_named(category),
-        screen.optional("why", why),
-        rule,
-    )
-    return _saved(call, screen, lambda writer: writer.record(new))
-
-
-def _saved(call: Call, screen: Screen, change: Callable[[WorkflowWriter], Saved]) -> Recorded:
-    saved, changed = write_cabinet(call, change)
+def _saved(call: Call, change: Change[Saved]) -> Recorded:
+    outcome = call.commit(change)
+    saved, changed = outcome.result
     return Recorded(
         id=saved.id,
         version=saved.version,
         retired=saved.retired,
         changed=changed,
-        notes=screen.notes,
+        notes=outcome.screen.notes,
     )

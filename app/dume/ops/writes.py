@@ -9,13 +9,19 @@ from dume.core.errors import InvalidError, TooLargeError
 from dume.core.names import normal_key
 from dume.core.record import Flag
 from dume.core.values import same
-from dume.kinds.registers import undo as undoing
-from dume.kinds.registers.block import start_epoch
-from dume.kinds.registers.history import entries_at
-from dume.kinds.registers.writer import RegisterWriter, Written, not_set
-from dume.ops.arguments import Key, Revision, Scalar, key_or_opcode
+from dume.kinds.registers.changes import (
+    Flush,
+    MarkRegister,
+    SetRegister,
+    SetRegisters,
+    UnsetRegister,
+)
+from dume.kinds.registers.schemas import key_or_opcode
+from dume.kinds.registers.writer import Written
+from dume.ops.arguments import Key, Revision, Scalar
 from dume.ops.operation import Call, Model, Tool, operation
-from dume.ops.register_views import Change, Event, Register, redaction_notes
+from dume.ops.register_views import Event, Register
+from dume.records.commit import Outcome
 
 MAX_BATCH = 20_000
 
@@ -49,11 +55,6 @@ class Flushed(Model):
     success: bool = True
 
 
-class Undone(Model):
-    undone_revision: int
-    changes: list[Change]
-
-
 @operation(
     "destroys",
     route="POST /api/mutate",
@@ -64,9 +65,7 @@ def set_register(
     call: Call, opcode: Key, value: Scalar, if_revision: IfRevision = None
 ) -> Mutation:
     """Save a fact under a key, replacing its old value."""
-    key = key_or_opcode(opcode)
-    written = call.write_registers(lambda writer: writer.set(key, value, if_revision=if_revision))
-    return _mutation(call, written)
+    return _mutation(call, call.commit(SetRegister(key_or_opcode(opcode), value, if_revision)))
 
 
 @operation("destroys", route="POST /v1/dume/state/batch")
@@ -76,21 +75,13 @@ def set_registers(
     """Save several facts in one commit: all of them or none."""
     if len(registers) > MAX_BATCH:
         raise TooLargeError(f"A batch may hold {MAX_BATCH:,} registers at most.")
-    by_key = _by_key(registers)
-
-    def change(writer: RegisterWriter) -> list[Written]:
-        if flush_scratchpad:
-            start_epoch(writer.draft, call.entity, call.runtime.settings.state_budget)
-        return [writer.set(key, value) for key, value in by_key.items()]
-
-    written = call.write_registers(change)
+    outcome = call.commit(SetRegisters(_by_key(registers), flush_scratchpad))
+    written = outcome.result
     return Batch(
         committed_count=len(written),
         changed_count=sum(each.changed for each in written),
         records=[Register.of(each.register) for each in written],
-        notes=[
-            note for each in written for note in redaction_notes(each.register.key, each.redacted)
-        ],
+        notes=outcome.screen.notes,
     )
 
 
@@ -102,19 +93,14 @@ def set_registers(
 )
 def unset_register(call: Call, key: Key, if_revision: IfRevision = None) -> Removal:
     """Remove a fact. Its history stays."""
-    key = key_or_opcode(key)
-
-    def change(writer: RegisterWriter) -> Removal:
-        if (removed := writer.unset(key, if_revision=if_revision)) is None:
-            raise not_set(key)  # within the write, so that an Idempotency-Key is not used up
-        return Removal(removed=Register.of(removed))
-
-    return call.write_registers(change)
+    removed = call.commit(UnsetRegister(key_or_opcode(key), if_revision, must_exist=True)).result
+    assert removed is not None
+    return Removal(removed=Register.of(removed))
 
 
 @operation("writes", route="POST /api/lock", command="lock")
 def lock_register(call: Call, key: Key, locked: bool = True) -> Mutation:
-    """Lock a register, so that no model can change it."""
+    """Lock a register, so that no chat or model can change it."""
     return _mark(call, key, Flag.LOCKED, locked)
 
 
@@ -124,38 +110,21 @@ def pin_register(call: Call, key: Key, pinned: bool = True) -> Mutation:
     return _mark(call, key, Flag.PINNED, pinned)
 
 
-@operation("destroys", route="POST /api/undo", command="undo")
-def undo(
-    call: Call,
-    revision: Annotated[Revision | None, Field(description="Else the newest write.")] = None,
-    force: Annotated[bool, Field(description="Even if a key has changed since.")] = False,
-) -> Undone:
-    """Take back one write to the registers."""
-
-    def change(writer: RegisterWriter) -> Undone:
-        undone = undoing.undo(writer, revision, force=force)
-        entries = entries_at(writer.draft, call.entity, writer.draft.revision)
-        return Undone(undone_revision=undone, changes=[Change.of_entry(each) for each in entries])
-
-    return call.write_registers(change)
-
-
 @operation("writes", route="POST /api/flush", tool=Tool("dume_flush_scratchpad"), command="flush")
 def flush_scratchpad(call: Call) -> Flushed:
     """Drop what is pinned to the entity's conversations. The registers stay."""
-    call.write(lambda draft: start_epoch(draft, call.entity, call.runtime.settings.state_budget))
+    call.commit(Flush())
     return Flushed()
 
 
-def _mark(call: Call, given: str | int, flag: Flag, on: bool) -> Mutation:
-    key = key_or_opcode(given)
-    return _mutation(call, call.write_registers(lambda writer: writer.mark(key, flag, on)))
+def _mark(call: Call, key: str | int, flag: Flag, on: bool) -> Mutation:
+    return _mutation(call, call.commit(MarkRegister(key_or_opcode(key), flag, on)))
 
 
-def _mutation(call: Call, written: Written) -> Mutation:
-    event = Event.of_register(written.register, call.entity.name)
-    notes = redaction_notes(written.register.key, written.redacted)
-    return Mutation(changed=written.changed, event=event, notes=notes)
+def _mutation(call: Call, outcome: Outcome[Written]) -> Mutation:
+    register, changed = outcome.result
+    event = Event.of_register(register, call.entity.name)
+    return Mutation(changed=changed, event=event, notes=outcome.screen.notes)
 
 
 def _by_key(registers: dict[str, Scalar]) -> dict[str, Scalar]:

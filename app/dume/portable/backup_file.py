@@ -19,6 +19,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dume.core.errors import InvalidError
+from dume.kinds import KINDS
 from dume.store.cells import MAX_KEY_BYTES
 from dume.store.contract import Change, Tenant
 from dume.store.spaces import Space
@@ -33,7 +34,7 @@ TENANT_FOLDER = re.compile(r"\A[A-Za-z0-9_~-]{1,69}\Z")
 _MANIFEST, _CELLS, _FILES = "manifest.json", "cells.bin", "files/"
 _HEADER = struct.Struct(">8sBQHI")  # tenant, space, revision, and the lengths of key and value
 _BLOCK = 1 << 20
-_SPACES = {space.value: space for space in Space}
+_SPACES = {space.value: space for space in {*Space, *KINDS.spaces}}
 # What zipfile lets through from bad bytes: a flipped flag reads as a password or another method.
 _DAMAGE = (BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, RuntimeError, OSError)
 
@@ -46,7 +47,7 @@ class _Label(Struct):
 
 
 class Manifest(_Label):
-    store_format: int
+    store_format: Annotated[int, Meta(ge=1)]
     created: Annotated[datetime, Meta(tz=True)]
     head: Annotated[int, Meta(ge=0, lt=1 << 62)]
     cells: int
@@ -138,18 +139,9 @@ class Backup:
         except (ValueError, msgspec.DecodeError) as error:
             damaged = _damaged(self.path, f"its manifest is wrong: {error}")
             raise (damaged if _CELLS in names else foreign) from None
-        self._check_store_format(manifest.store_format)
+        if manifest.store_format > STORE_FORMAT:
+            raise _too_new(self.path, f"store format {manifest.store_format}")
         return manifest
-
-    def _check_store_format(self, found: int) -> None:
-        if found > STORE_FORMAT:
-            raise _too_new(self.path, f"store format {found}")
-        if found < STORE_FORMAT:
-            raise InvalidError(
-                f"{self.path} has store format {found}, not {STORE_FORMAT}. Restore it with the "
-                "version of Dume that made it; this one then migrates the home.",
-                code="backup_too_old",
-            )
 
     def _whole(self, name: str) -> bytes:
         with self._open(name) as member:

@@ -65,9 +65,5 @@ def folders_of(snapshot: Snapshot, entity: Entity) -> list[AgentFolder]:
     return [AgentFolder(Path(cell.value.decode())) for cell in cells]
 
 
-def is_forgotten(snapshot: Snapshot, cell_key: bytes) -> bool:
-    return snapshot.get(Space.FORGOTTEN, cell_key) is not None
-
-
 def _folder_key(entity: Entity, folder: AgentFolder) -> bytes:
     return entity.id + _FOLDERS + name_hash(str(folder.path))

@@ -15,8 +15,6 @@ T = TypeVar("T")
 Json = dict[str, Any]
 Score = Annotated[float, Meta(ge=0, le=10)]
 
-LAST_SECOND = 2**32 - 1  # that a register's record can hold
-
 
 def json_object(line: str | bytes) -> Json:
     try:
@@ -35,11 +33,6 @@ def shaped(fields: Json, shape: type[T]) -> T:
         return msgspec.convert(fields, shape, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
         raise InvalidError(redact(str(error)[:300]).text.replace("`$.", "`") + ".") from None
-
-
-def check_moment(seconds: float | None, name: str) -> None:
-    if seconds is not None and not 0 <= seconds <= LAST_SECOND:
-        raise InvalidError(f"`{name}` must lie between 1970 and 2106.")
 
 
 def event_key(event_id: str) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from dume.core.names import Entity
+from dume.kinds.memories.forgetting import is_forgotten
 from dume.kinds.memories.ids import key_of
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.reading import (
@@ -51,7 +52,7 @@ def forgotten_slots(snapshot: Snapshot, entity: Entity, sheet: Sheet) -> set[byt
         own = ledger.memory_in(snapshot, entity, piece.slot)
         sources = piece.entry.memory.derived_from if piece.entry else ()
         keys = [own, *(memory_key(entity, source) for source in sources)]
-        if any(ledger.is_forgotten(snapshot, key) for key in keys) and not memory_at(snapshot, own):
+        if any(is_forgotten(snapshot, key) for key in keys) and not memory_at(snapshot, own):
             found.add(piece.slot)
     return found
 
@@ -121,7 +122,7 @@ class Merge:
         if rival := self._outranked(memory):
             memory = replace(memory, status="superseded", superseded_by=rival.id, retired_at=now)
         self.counts["added"] += 1
-        return self._writer.restore(entry._replace(memory=memory))
+        return self._writer.adopt(memory)
 
     def _outranked(self, memory: Memory) -> Memory | None:
         """The later holder of its key. Every clone must pick the same one, so ids decide."""
@@ -137,7 +138,7 @@ class Merge:
         if "metadata" in theirs:
             unfiled = memory.metadata.keys() - before.metadata.keys()
             theirs["metadata"] = {k: memory.metadata[k] for k in unfiled} | theirs["metadata"]
-        after = self._writer.update(entry._replace(memory=replace(memory, **theirs)))
+        after = self._writer.update(replace(memory, **theirs))
         self.counts["updated"] += after != memory
         return after
 

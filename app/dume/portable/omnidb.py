@@ -6,10 +6,12 @@ from msgspec import Meta, Struct, json
 
 from dume.core.errors import InvalidError, excerpt
 from dume.core.names import name_hash
+from dume.kinds.documents.lines import Count
 from dume.kinds.memories.ids import id_of
+from dume.kinds.memories.lines import LinkLine, MemoryLine
 from dume.kinds.memories.model import Kind, Memory
-from dume.portable.lines import LAST_SECOND, Json, shaped
-from dume.portable.records import Count, Line, LinkLine, MemoryLine
+from dume.portable.lines import Json, shaped
+from dume.records.lines import LAST_SECOND, Line
 
 
 class _Memory(Struct):

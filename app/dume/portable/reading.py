@@ -1,32 +1,28 @@
-"""A file to import, as checked and redacted lines. Nothing here touches the store."""
+"""A file to import, as lines. Nothing here touches the store."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dume.core.errors import DumeError, InvalidError, excerpt
-from dume.portable.cleaning import cleaned
+from dume.portable.exporting import VERSION, End, Header
 from dume.portable.lines import Json, json_object, shaped
 from dume.portable.omnidb import OmniDb, type_of
-from dume.portable.records import KINDS, VERSION, End, Header, Line, tag_of
+from dume.records.kind import Kinds
+from dume.records.lines import Line, tag_of
 
 MAX_FILE_BYTES = 1 << 30
-
-_BY_TAG = {tag_of(kind): kind for kind in KINDS}
 
 Numbered = tuple[int, Line]
 
 
-def read_export(data: bytes, secrets: set[str]) -> list[Numbered]:
-    """Adds the kinds of secret that were taken out to `secrets`."""
+def read_export(data: bytes, kinds: Kinds) -> list[Numbered]:
     objects = list(_objects(data))
     if not objects:
         raise InvalidError("The file is empty.", code="invalid_import")
-    lines = []
-    for number, line in _own(objects) if "record" in objects[0][1] else _omnidb(objects):
-        with at_line(number):
-            lines.append((number, cleaned(line, secrets)))
-    return lines
+    if "record" not in objects[0][1]:
+        return list(_omnidb(objects))
+    return list(_own(objects, {tag_of(line): line for kind in kinds for line in kind.lines}))
 
 
 @contextmanager
@@ -52,12 +48,12 @@ def _objects(data: bytes) -> Iterator[tuple[int, Json]]:
             yield number, fields
 
 
-def _own(objects: list[tuple[int, Json]]) -> Iterator[Numbered]:
+def _own(objects: list[tuple[int, Json]], by_tag: dict[str, type[Line]]) -> Iterator[Numbered]:
     with at_line(objects[0][0]):
         _check_header(objects[0][1])
     for number, fields in objects[1:-1]:
         with at_line(number):
-            line = _line(fields)
+            line = _line(fields, by_tag)
         yield number, line
     with at_line(objects[-1][0]):
         if objects[-1][1].get("record") != tag_of(End):
@@ -67,17 +63,18 @@ def _own(objects: list[tuple[int, Json]]) -> Iterator[Numbered]:
 def _check_header(fields: Json) -> None:
     if fields["record"] != tag_of(Header):
         raise InvalidError("An export starts with its `dume_export` record.")
-    if str(version := fields.get("version")) != str(VERSION):
-        raise InvalidError(f"This Dume reads exports of version {VERSION}, not {version!s:.20}.")
+    version = str(fields.get("version"))
+    if version not in map(str, range(1, VERSION + 1)):  # each only adds records to the one before
+        raise InvalidError(f"This Dume reads exports up to version {VERSION}, not {version:.20}.")
 
 
-def _line(fields: Json) -> Line:
+def _line(fields: Json, by_tag: dict[str, type[Line]]) -> Line:
     tag = str(fields.get("record"))
     if tag in (tag_of(Header), tag_of(End)):
         raise InvalidError("A file holds one export, and there is more after this line.")
-    if tag not in _BY_TAG:
+    if tag not in by_tag:
         raise InvalidError(f"The `record` {excerpt(tag)} is not known.")
-    return shaped(fields, _BY_TAG[tag])
+    return shaped(fields, by_tag[tag])
 
 
 def _omnidb(objects: list[tuple[int, Json]]) -> Iterator[Numbered]:

@@ -6,7 +6,6 @@ import time
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
@@ -15,11 +14,13 @@ from msgspec import msgpack
 
 from dume.access.keys import ApiKey
 from dume.core.names import Entity
-from dume.kinds.registers.block import start_epoch
+from dume.kinds.registers.changes import Flush
 from dume.portable.backup import write_backup
 from dume.portable.backup_file import Backup
 from dume.portable.replacing import replacing
-from dume.store.contract import SYSTEM_TENANT, Actor, Change, Store
+from dume.records.commit import Ask, Records
+from dume.records.policy import Author
+from dume.store.contract import SYSTEM_TENANT, Change, Store
 from dume.store.spaces import TENANT_SPACES, Space
 
 _ADDRESS = attrgetter("tenant", "space", "key")
@@ -33,7 +34,7 @@ def holds_data(store: Store) -> bool:
 
 @dataclass
 class Restore:
-    store: Store
+    records: Records
     home: Path
     backup: Backup
     add_keys: bool
@@ -41,21 +42,26 @@ class Restore:
     notes: list[str] = field(default_factory=list)
     _copied_head: int = 0
 
+    @property
+    def store(self) -> Store:
+        return self.records.store
+
     def load_cells(self) -> int:
         self._copy_what_is_there()
-        return self.store.load(self._cells, self.backup.manifest.head)
+        manifest = self.backup.manifest
+        return self.store.load(self._cells, manifest.head, manifest.store_format)
 
-    def start_conversations_afresh(self, revision: int, budget: int) -> None:
+    def start_conversations_afresh(self, revision: int) -> None:
         """On every node: a pin may show a handoff that is gone, or a version that is reused."""
+        if not self._copied_head:
+            return  # the store had never been written
         owners = {
             (change.tenant, change.key[:16])
             for change in self.store.changes(revision - 1)
             if change.space not in TENANT_SPACES and change.tenant != SYSTEM_TENANT
         }
         writes = [
-            self.store.write(
-                partial(start_epoch, entity=Entity("", id), budget=budget), by=Actor(tenant, "cli")
-            )
+            self.records.submit(Author.upkeep("restore", tenant), Entity("", id), [Ask(Flush())])
             for tenant, id in owners
         ]
         for write in writes:

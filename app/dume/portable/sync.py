@@ -8,8 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from dume.core.errors import DumeError
 from dume.core.names import Entity
@@ -21,7 +20,11 @@ from dume.portable.learnings import Learnings
 from dume.portable.lessons import Lessons
 from dume.portable.merge import Merge, fingerprint, forgotten_slots
 from dume.portable.sheet import Format, Sheet
-from dume.store.contract import Actor, Draft, Store
+from dume.records.change import Change
+from dume.records.commit import Records
+from dume.records.edit import Edit
+from dume.records.policy import Author
+from dume.store.contract import Store, Tenant
 
 _FORMATS: tuple[Format, ...] = (Learnings(), Lessons())
 
@@ -46,14 +49,46 @@ class _Plan(NamedTuple):
     wanted: dict[bytes, Memory]
 
 
-class _Rehearsed(Exception):
-    """Leaves a dry run's write, so that none of it is kept."""
+class _Bind(Change[None], frozen=True):
+    folder: AgentFolder
+    fresh: list[str]  # files that do not exist yet
+
+    def apply(self, edit: Edit) -> None:
+        ledger.bind_folder(edit.draft, edit.entity, self.folder)
+        for name in self.fresh:
+            ledger.save_base(edit.draft, edit.entity, self.folder.id_of(name), {})
+
+
+class _TakeFiles(Change[list[_Plan]], frozen=True):
+    """A sheet's entries are screened as it is read, so that a bad one can be skipped alone."""
+
+    folder: AgentFolder
+    sheets: list[Sheet]
+
+    def apply(self, edit: Edit) -> list[_Plan]:
+        ledger.bind_folder(edit.draft, edit.entity, self.folder)
+        plans = []
+        for sheet in self.sheets:
+            merge = Merge(MemoryWriter.of(edit), sheet, self.folder.id_of(sheet.form.path))
+            plans.append(_Plan(sheet, merge, merge.run()))
+        return plans
+
+
+class _NoteWritten(Change[None], frozen=True):
+    file_id: bytes
+    written: dict[bytes, bytes]
+    damaged: set[bytes]
+
+    def apply(self, edit: Edit) -> None:
+        base = ledger.read_base(edit.draft, edit.entity, self.file_id)
+        held = {slot: base[slot] for slot in self.damaged & base.keys()}
+        ledger.save_base(edit.draft, edit.entity, self.file_id, held | self.written)
 
 
 @dataclass(frozen=True)
 class Sync:
-    store: Store
-    actor: Actor
+    records: Records
+    author: Author
     entity: Entity
     folder: AgentFolder
 
@@ -61,16 +96,16 @@ class Sync:
         """Names the files that it wrote."""
         # Or a fresh, empty file would read as the removal of all that an earlier one held.
         fresh = [form.path for form in _FORMATS if self.folder.read(form.path) is None]
-        self.store.write(partial(self._start, fresh), by=self.actor).result()
+        self.records.commit(self.author, self.entity, _Bind(self.folder, fresh))
         return self.folder.scaffold(time.time())
 
     def run(self, *, dry_run: bool = False) -> SyncReport:
         sheets = [Sheet.read(form, self.folder.read(form.path)) for form in _FORMATS]
-        try:
-            receipt = self.store.write(partial(self._take, sheets, dry_run), by=self.actor).result()
-            plans = cast(list[_Plan], receipt.result)
-        except _Rehearsed as rehearsal:
-            plans = rehearsal.args[0]
+        change = _TakeFiles(self.folder, sheets)
+        if dry_run:
+            plans = self.records.rehearse(self.author, self.entity, change)
+        else:
+            plans = self.records.commit(self.author, self.entity, change).result
         report = SyncReport()
         for plan in plans:
             _describe(plan, report)
@@ -78,49 +113,29 @@ class Sync:
                 self._give(plan)
         return report
 
-    def _start(self, fresh: list[str], draft: Draft) -> None:
-        ledger.bind_folder(draft, self.entity, self.folder)
-        for name in fresh:
-            ledger.save_base(draft, self.entity, self.folder.id_of(name), {})
-
-    def _take(self, sheets: list[Sheet], dry_run: bool, draft: Draft) -> list[_Plan]:
-        ledger.bind_folder(draft, self.entity, self.folder)
-        writer, plans = MemoryWriter(draft, self.entity), []
-        for sheet in sheets:
-            merge = Merge(writer, sheet, self.folder.id_of(sheet.form.path))
-            plans.append(_Plan(sheet, merge, merge.run()))
-        if dry_run:
-            raise _Rehearsed(plans)
-        return plans
-
     def _give(self, plan: _Plan) -> None:
         sheet, form = plan.sheet, plan.sheet.form
         text = sheet.saying(plan.wanted, plan.merge.erased)
         if text == (sheet.data or b""):
             return
         self.folder.replace(form.path, sheet.data, text)
-        file_id, damaged = self.folder.id_of(form.path), sheet.damaged()
+        damaged = sheet.damaged()
         written = {
             s: fingerprint(form, each) for s, each in plan.wanted.items() if s not in damaged
         }
-
-        def record(draft: Draft) -> None:
-            base = ledger.read_base(draft, self.entity, file_id)
-            held = {slot: base[slot] for slot in damaged & base.keys()}
-            ledger.save_base(draft, self.entity, file_id, held | written)
-
-        self.store.write(record, by=self.actor).result()
+        change = _NoteWritten(self.folder.id_of(form.path), written, damaged)
+        self.records.commit(self.author, self.entity, change)
 
 
-def erase_forgotten(store: Store, actor: Actor, entity: Entity) -> list[str]:
+def erase_forgotten(store: Store, tenant: Tenant, entity: Entity) -> list[str]:
     """Takes just the forgotten memories out of each synced folder, and says where it failed."""
-    with store.read(actor.tenant) as snapshot:
+    with store.read(tenant) as snapshot:
         folders = ledger.folders_of(snapshot, entity)
     failures = []
     for folder, form in ((folder, form) for folder in folders for form in _FORMATS):
         try:
             sheet = Sheet.read(form, folder.read(form.path))
-            with store.read(actor.tenant) as snapshot:
+            with store.read(tenant) as snapshot:
                 erased = forgotten_slots(snapshot, entity, sheet)
             if erased:
                 kept = (piece.raw for piece in sheet.pieces if piece.slot not in erased)

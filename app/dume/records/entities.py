@@ -40,6 +40,11 @@ def save_entity(draft: Draft, entity: Entity, info: EntityInfo) -> None:
     draft.put(Space.ENTITY, entity.id, msgpack.encode(info))
 
 
+def ensure_entity(draft: Draft, entity: Entity) -> None:
+    if draft.get(Space.ENTITY, entity.id) is None:
+        save_entity(draft, entity, open_entity(draft, entity))
+
+
 def list_entities(
     snapshot: Snapshot, after: bytes | None = None, only: Entity | None = None
 ) -> Iterator[tuple[Entity, EntityInfo]]:

@@ -31,15 +31,15 @@ class Projection(Protocol):
 class Words:
     """Full text. `readers` give the searchable text of each kind of cell."""
 
-    # A large load is then written as a few segments, with next to no merging.
-    schema = f"""
-    CREATE VIRTUAL TABLE words USING fts5(text, tokenize="{TOKENIZER}");
-    INSERT INTO words(words, rank) VALUES ('hashsize', {4 << 20}), ('automerge', 8)
-    """
-
     def __init__(self, readers: Mapping[Space, Callable[[bytes], str]]) -> None:
         self._readers = readers
         self.spaces = frozenset(readers)
+        # The ranks have a large load written as a few segments, with next to no merging.
+        self.schema = f"""
+        CREATE VIRTUAL TABLE words USING fts5(text, tokenize="{TOKENIZER}");
+        INSERT INTO words(words, rank) /* of the spaces {sorted(map(int, readers))} */
+            VALUES ('hashsize', {4 << 20}), ('automerge', 8)
+        """
 
     def add(self, db: sqlite3.Connection, row: int, space: Space, key: bytes, value: bytes) -> None:
         if text := self._readers[space](value):

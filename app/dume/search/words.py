@@ -13,12 +13,12 @@ from itertools import islice, pairwise
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 MAX_TERMS = 64
 
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
     "\u3041-\u3096\u30a1-\u30fa\u30fc\u3005\uac00-\ud7a3"  # kana, Hangul
     "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"  # Han
 )
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # With the soft hyphen and word joiner, which stand unseen inside words.
 _ACCENT = re.compile("[\xad\u2060\u0300-\u036f\ufe00-\ufe0f\ud800-\udfff]")
@@ -33,7 +33,7 @@ _SHAPES = bytes(
 _SHAPE_FROM_HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _AFTER_ESCAPE = re.compile(r"\\[nrt]([^\W_]+)")
-_QUERY_WORD = re.compile(rf"[{_UNSPACED}]+|[^\s{_UNSPACED}]+")
+_QUERY_WORD = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED}]+")
 _PIECE = re.compile(r"(?:[^\W_]|[\u0900-\u0dff\u0590-\u06ff])+")
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b", re.IGNORECASE)
 

@@ -12,10 +12,12 @@ from typing import TypeVar
 
 from dume.store.batch import run_batch
 from dume.store.cells import Cells, as_row
-from dume.store.contract import Actor, Change, Draft, Receipt, Tenant
+from dume.store.contract import Actor, Change, Draft, Once, Receipt, Tenant
 from dume.store.copying import replace_cells
 from dume.store.environment import Environment, Lease, Transaction
+from dume.store.migrations import migrate_cells
 from dume.store.occupancy import occupy
+from dume.store.versions import FORMAT
 from dume.store.writer import BatchingWriter, Outcome, Write
 
 T = TypeVar("T")
@@ -36,7 +38,7 @@ class BaseStore(ABC):
         self.read = self._cells.read  # not wrapped: each call shows on the hot path
 
     def write(
-        self, decide: Callable[[Draft], T], *, by: Actor, once: str | None = None
+        self, decide: Callable[[Draft], T], *, by: Actor, once: Once | None = None
     ) -> Future[Receipt[T]]:
         return self._writer.submit(decide, by, once)
 
@@ -58,10 +60,11 @@ class BaseStore(ABC):
     def dump(self) -> Iterator[Change]:
         return self._cells.dump()
 
-    def load(self, dumped: Callable[[], Iterable[Change]], head: int) -> int:
+    def load(self, dumped: Callable[[], Iterable[Change]], head: int, format: int = FORMAT) -> int:
         def change(txn: Transaction) -> int:
             new_head = max(head, self._cells.head(txn)) + 1
             replace_cells(self._cells, txn, map(as_row, dumped()), new_head)
+            migrate_cells(self._cells, txn, format)
             return new_head
 
         return self._commit(change, reads=True)

@@ -5,12 +5,15 @@ import struct
 import time
 from collections.abc import Sequence
 
+from dume.core.errors import KeyReusedError
 from dume.store.cells import Cells
-from dume.store.contract import Draft, Receipt
+from dume.store.contract import Draft, Once, Receipt
 from dume.store.draft import CellDraft
 from dume.store.environment import Transaction
 from dume.store.spaces import Space
 from dume.store.writer import Outcome, Write
+
+_USED_AT = struct.Struct(">d")
 
 
 def run_batch(cells: Cells, txn: Transaction, writes: Sequence[Write]) -> list[Outcome]:
@@ -27,9 +30,9 @@ def run_batch(cells: Cells, txn: Transaction, writes: Sequence[Write]) -> list[O
 
 def _run_write(draft: CellDraft, write: Write) -> Outcome:
     head = draft.revision - 1
-    if write.once is not None and not _claim(draft, write.once):
-        return Receipt(head, None, repeated=True)
     try:
+        if write.once is not None and not _claim(draft, write.once):
+            return Receipt(head, None, repeated=True)
         result = write.decide(draft)
         if quota := write.actor.quota:
             draft.check_quota(quota)
@@ -42,9 +45,18 @@ def _run_write(draft: CellDraft, write: Write) -> Outcome:
     return Receipt(draft.revision if draft.seal() else head, result)
 
 
-def _claim(draft: Draft, once: str) -> bool:
-    key = hashlib.sha256(once.encode(errors="surrogatepass")).digest()[:16]
-    if draft.get(Space.ONCE, key) is not None:
-        return False
-    draft.put(Space.ONCE, key, struct.pack(">d", draft.now))
-    return True
+def _claim(draft: Draft, once: Once) -> bool:
+    """The request is hashed with the key, which is not stored, so that it cannot be guessed."""
+    secret = once.key.encode(errors="surrogatepass")
+    key = hashlib.sha256(secret).digest()[:16]
+    request = hashlib.sha256(secret + once.request).digest()[:8] if once.request else b""
+    used = draft.get(Space.ONCE, key)
+    if used is None:
+        draft.put(Space.ONCE, key, _USED_AT.pack(draft.now) + request)
+        return True
+    if used[_USED_AT.size :] not in (b"", request):
+        raise KeyReusedError(
+            "This Idempotency-Key was used for another request. Nothing was written; give each "
+            "request a key of its own."
+        )
+    return False

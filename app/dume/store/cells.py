@@ -14,7 +14,7 @@ import lmdb
 from dume.store.contract import KEPT_REVISIONS, Cell, Change, Tenant
 from dume.store.environment import Environment, Lease, Transaction, sync_directory
 from dume.store.spaces import TENANT_SPACES, Space
-from dume.store.versions import upgrade_format
+from dume.store.versions import FORMAT, set_format, stored_format
 
 Cursor: TypeAlias = "lmdb.Cursor[bytes]"
 Row = tuple[bytes, int, bytes | None]  # a cell's address, revision, and value unless deleted
@@ -142,13 +142,15 @@ class Cells:
     def _open_tables(self, txn: Transaction) -> bool:
         open_table = self.environment.lmdb.open_db
         self.meta = open_table(b"meta", txn)
-        upgraded = upgrade_format(txn, self.meta)
+        is_new = stored_format(txn, self.meta) is None
+        if is_new:
+            set_format(txn, self.meta, FORMAT)
         self.live = open_table(b"live", txn)
         self.tombstones = open_table(b"tombstones", txn)
         self.feed = open_table(b"feed", txn)
         self.usage = open_table(b"usage", txn)
         txn.commit()
-        return upgraded
+        return is_new
 
 
 class CellSnapshot(Lease):

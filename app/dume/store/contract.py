@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, NewType, Protocol, TypeVar
 
 from dume.store.spaces import Space
+from dume.store.versions import FORMAT
 
 T = TypeVar("T")
 
@@ -45,6 +46,13 @@ class Actor:
     tenant: Tenant
     origin: str
     quota: Quota | None = None
+
+
+class Once(NamedTuple):
+    """Makes a retry a no-op. The same `key` with another `request` is refused."""
+
+    key: str
+    request: bytes = b""
 
 
 class Cell(NamedTuple):
@@ -103,12 +111,18 @@ class Draft(Snapshot, Protocol):
     def delete(self, space: Space, key: bytes) -> None:
         """Deleting an absent cell changes nothing."""
 
+    def savepoint(self) -> int:
+        """A mark to `roll_back` to."""
+
+    def roll_back(self, savepoint: int) -> None:
+        """Take back every put and delete since then."""
+
 
 class Store(Protocol):
     def read(self, tenant: Tenant) -> AbstractContextManager[Snapshot]: ...
 
     def write(
-        self, decide: Callable[[Draft], T], *, by: Actor, once: str | None = None
+        self, decide: Callable[[Draft], T], *, by: Actor, once: Once | None = None
     ) -> Future[Receipt[T]]:
         """Queue a write, without blocking.
 
@@ -146,8 +160,10 @@ class Store(Protocol):
     def dump(self) -> Iterator[Change]:
         """Every live cell, from one snapshot, in order of tenant, space and key."""
 
-    def load(self, dumped: Callable[[], Iterable[Change]], head: int) -> int:
-        """Make the live cells those of a dump, in one commit, and return the new head.
+    def load(self, dumped: Callable[[], Iterable[Change]], head: int, format: int = FORMAT) -> int:
+        """Make the live cells those of a dump, in one commit, and return the revision of that.
+
+        A dump of an older `format` is migrated in the same commit, at the next revision.
 
         `head` is at or past the dump's newest revision, and the new head is past both it and the
         store's. Followers see the difference as ordinary changes. If `dumped` raises, nothing

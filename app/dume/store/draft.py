@@ -36,6 +36,7 @@ class CellDraft:
         self._before: dict[bytes, bytes | None] = {}  # what each changed address held
         self._edits = 0
         self._created: dict[bytes, int] = {}  # address -> the edit that created it
+        self._trail: list[tuple[bytes, bytes | None]] = []  # each edit's address and old row
 
     def get(self, space: Space, key: bytes) -> bytes | None:
         return _value(self._txn.get(self._address(space, key), None, self._cells.live))
@@ -67,6 +68,14 @@ class CellDraft:
     def delete(self, space: Space, key: bytes) -> None:
         self._edit(self._address(space, key), None)
 
+    def savepoint(self) -> int:
+        return len(self._trail)
+
+    def roll_back(self, savepoint: int) -> None:
+        for address, stored in reversed(self._trail[savepoint:]):
+            self._edit(address, _value(stored))
+        del self._trail[savepoint:]
+
     def seal(self) -> bool:
         """Enter the changes in the feed, and say whether there were any."""
         cells, txn, growth = self._cells, self._txn, Growth()
@@ -87,7 +96,8 @@ class CellDraft:
         if grown > 0 and used + grown > quota.max_bytes:
             raise LimitError(
                 f"This API key may store {quota.max_bytes:,} bytes. {used:,} are in use, and this "
-                f"write needs {grown:,} more. Forget something, or have the limit raised.",
+                f"write needs {grown:,} more. Forget something, empty the bin, "
+                "or have the limit raised.",
                 code="storage_limit_exceeded",
                 retry_after=_FULL_FOR_SECONDS,
             )
@@ -107,6 +117,7 @@ class CellDraft:
         if value == _value(self._before.setdefault(address, stored)):
             replacement = self._before.pop(address)  # changed back, so it keeps its old revision
         self._edits += 1
+        self._trail.append((address, stored))
         if stored is None:
             self._created[address] = self._edits
         self._store(address, replacement)

@@ -8,8 +8,9 @@ from typing import TypeVar
 from dume.core.errors import SettingsError
 from dume.store.base import BaseStore
 from dume.store.environment import DEFAULT_MAP_SIZE, Lease, Transaction
-from dume.store.position import read_position
-from dume.store.versions import check_format
+from dume.store.migrations import migrate_cells
+from dume.store.position import Position, read_position
+from dume.store.versions import FORMAT
 
 T = TypeVar("T")
 
@@ -29,13 +30,19 @@ class LocalStore(BaseStore):
 
     def _open(self, opened: ExitStack) -> None:
         with Lease.on(self._environment) as lease:
-            self._refuse_replica(lease.txn)
+            found = self._own_position(lease.txn).format
+        if found < FORMAT:
+            self._environment.transact(self._migrate)
+
+    def _migrate(self, txn: Transaction) -> None:
+        """The format is read again under the write lock: another process may have been first."""
+        migrate_cells(self._cells, txn, self._own_position(txn).format)
+        txn.commit()
 
     def _commit(self, change: Callable[[Transaction], T], *, reads: bool = False) -> T:
         def work(txn: Transaction) -> T:
-            check_format(txn, self._cells.meta)  # a newer Dume may have migrated it since opening
-            self._refuse_replica(txn)
-            head, result = self._cells.head(txn), change(txn)
+            head = self._own_position(txn).revision
+            result = change(txn)
             if self._cells.head(txn) != head:
                 self._cells.sweep(txn)
                 txn.commit()
@@ -43,11 +50,14 @@ class LocalStore(BaseStore):
 
         return self._environment.transact(work)
 
-    def _refuse_replica(self, txn: Transaction) -> None:
-        if read_position(self._cells, txn).database:
+    def _own_position(self, txn: Transaction) -> Position:
+        """Raises if the home has become a replica, or a newer Dume has migrated it."""
+        position = read_position(self._cells, txn)
+        if position.database:
             raise SettingsError(
                 f"The home {self._environment.path.parent} is a replica of a PostgreSQL database. "
                 "Set DUME_DATABASE_URL. To leave the database, run `dume backup` with it set, "
                 "then `dume restore` in a new home.",
                 code="home_is_replica",
             )
+        return position

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from dume.store.cells import Cells
 from dume.store.environment import Transaction
+from dume.store.versions import FORMAT, set_format, stored_format
 
 ID_BYTES = 16
 
@@ -19,14 +20,21 @@ class Position(NamedTuple):
     database: bytes
     revision: int
     commit: bytes
+    format: int = FORMAT  # of the cells
 
 
 def read_position(cells: Cells, txn: Transaction) -> Position:
-    meta = cells.meta
-    return Position(txn.get(_DATABASE, b"", meta), cells.head(txn), txn.get(_COMMIT, b"", meta))
+    """Raises if a newer Dume has migrated the cells."""
+    return Position(
+        txn.get(_DATABASE, b"", cells.meta),
+        cells.head(txn),
+        txn.get(_COMMIT, b"", cells.meta),
+        stored_format(txn, cells.meta) or FORMAT,
+    )
 
 
 def write_position(cells: Cells, txn: Transaction, position: Position) -> None:
     txn.put(_DATABASE, position.database, db=cells.meta)
     txn.put(_COMMIT, position.commit, db=cells.meta)
+    set_format(txn, cells.meta, position.format)
     cells.set_head(txn, position.revision)

@@ -4,8 +4,13 @@ from enum import IntEnum
 
 
 class Space(IntEnum):
-    ONCE = 1  # hash of a once-key -> when it was used
+    ONCE = 1  # hash of a once-key -> when it was used, and a hash of its request
     API_KEY = 2  # hash of the secret -> key; in the system tenant
+
+    JOURNAL = 3  # entity, revision -> who changed which records
+    PAST = 4  # entity, kind, record, revision, position -> the record before that change
+    BIN = 5  # entity, kind, record, revision -> all that a chat or a model had forgotten of it
+    GONE = 6  # entity -> when it last forgot; entity, kind, slot -> when that was forgotten
 
     ENTITY = 10  # entity -> its name and counters
     SCHEMA = 11  # entity, opcode -> declared or minted schema
@@ -15,7 +20,7 @@ class Space(IntEnum):
     HISTORY = 15  # entity, revision, position -> one change
     PRIORITY = 16  # entity, rank, revision, position -> an entry that competes for the block
     BLOCK = 17  # entity -> the rendered block
-    PROPOSAL = 18  # entity, hash of a key -> a write held for approval
+    PROPOSAL = 18  # entity, slot -> a change held for approval
 
     CABINET = 20  # entity -> counters, and the rules and last handoff as a prompt shows them
     WORKFLOW = 21  # entity, workflow -> its current version; a rule is a kind of workflow
@@ -31,6 +36,7 @@ class Space(IntEnum):
     FOLDER = 44  # entity, folder -> an ingested folder
     INGEST_ROOT = 45  # hash of a path -> a folder that remote callers may ingest from
     LOOSE_CONTENT = 46  # entity, ingest, content hash -> since when no file may name it
+    SHELF = 47  # entity, content hash, and perhaps a position -> text that is kept only for undo
 
     MEMORY = 50  # entity, memory -> the memory
     MEMORY_SAID = 51  # entity, hash of what a memory says -> its cell's key
@@ -42,10 +48,22 @@ class Space(IntEnum):
     DECISION = 57  # entity, 0, place -> a decision; entity, 1, memory, place -> a way back to it
     JOB = 58  # hash of a name -> a job's lease or progress; in the system tenant
     MEMORY_LATEST = 59  # entity -> the order of what was last said
-    MEMORY_PROPOSED = 60  # entity, memory -> its cell's key, while it waits for approval
+    MEMORY_PROPOSED = 60  # only in format 1
     LESSON_SOURCES = 61  # entity, memory -> the ids that an erased lesson came of
+    MEMORY_USED = 62  # entity, memory -> when recall last returned it, if it might fade
+    LINK_PARKED = 63  # as LINK, while either memory is removed but could come back
 
     EPISODE = 70  # entity, hash of a message and the one before -> nothing; it was stored
+
+    @classmethod
+    def _missing_(cls, number: object) -> "Space | None":
+        """A kind may number spaces of its own, as `Space(80)`."""
+        if not isinstance(number, int) or not 0 < number < 255:
+            return None
+        space = int.__new__(cls, number)
+        space._name_ = f"SPACE_{number}"
+        space._value_ = number
+        return space
 
 
 # In the other spaces, the key of a cell that belongs to an entity starts with that entity.

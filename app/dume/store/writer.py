@@ -8,7 +8,7 @@ from threading import Condition, Thread
 from typing import Any, NamedTuple, TypeVar
 
 from dume.core.errors import StoreError, StoreFullError
-from dume.store.contract import Actor, Draft, Receipt
+from dume.store.contract import Actor, Draft, Once, Receipt
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ _LONGEST_LINGER = 0.005
 class Write(NamedTuple):
     decide: Callable[[Draft], Any]
     actor: Actor
-    once: str | None
+    once: Once | None
     future: Future[Receipt[Any]]
 
 
@@ -36,7 +36,7 @@ class BatchingWriter:
         self._closed = False
 
     def submit(
-        self, decide: Callable[[Draft], T], actor: Actor, once: str | None
+        self, decide: Callable[[Draft], T], actor: Actor, once: Once | None
     ) -> Future[Receipt[T]]:
         future: Future[Receipt[T]] = Future()
         future.set_running_or_notify_cancel()  # a running future cannot be cancelled

@@ -40,7 +40,10 @@ def _as_reply(items: Iterable[Item]) -> Reply:
     return reply
 
 
-def _ending(reply: Reply) -> str:
+def ending_of(text: str) -> str:
     """Clients change a reply's white space and drop the reasoning that it starts with."""
-    last_words = "".join(reply.text[-_ENDS:].split())[-128:]
-    return last_words or "".join(reply.ids[-1:])
+    return "".join(text[-_ENDS:].split())[-128:]
+
+
+def _ending(reply: Reply) -> str:
+    return ending_of(reply.text) or "".join(reply.ids[-1:])

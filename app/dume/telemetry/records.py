@@ -47,10 +47,11 @@ class TurnRecord(NamedTuple):
 class Words(Struct, array_like=True):
     """The text of a turn. It is under the entity's prefix, so forgetting drops it."""
 
-    insertions: list[Insertion]
+    insertions: list[Insertion] | None  # None if something was forgotten during the turn
     carried: int  # so many of the insertions were in the turn before, too
-    human: Sequence[tuple[str, bool, str]]  # subject, committed, remark
-    assistant: Sequence[tuple[str, bool, str]]
+    human: Sequence[tuple[str, str, str, str]]  # subject, fate, remark, and a proposal's id
+    assistant: Sequence[tuple[str, str, str, str]]
+    forgot: int = 0  # the revision at which the entity had last forgotten anything
 
 
 _encode = msgpack.Encoder().encode

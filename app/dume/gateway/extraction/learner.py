@@ -11,17 +11,19 @@ from dume.gateway.extraction import intake
 from dume.gateway.extraction.heard import MAX_PROSE, Heard, Moment, Relayed
 from dume.gateway.extraction.study import Assignment, Speech, Study
 from dume.gateway.outcomes import Outcome, subject_of
+from dume.gateway.sequel import mark_of
 from dume.gateway.speech import human_turn
 from dume.gateway.turn import Turn
 from dume.runtime import Runtime
 from dume.store.contract import Tenant
 from dume.wire.prompt import Prompt
+from dume.wire.voice import Voice
 
 log = logging.getLogger(__name__)
 
 MAX_SWEPT = 200
 _LONGEST_GOODBYE = 2.0
-_SWEPT = Outcome("intake", True)
+_SWEPT = Outcome("intake", "committed")
 
 
 class Learner:
@@ -40,7 +42,7 @@ class Learner:
     def hear(self, turn: Turn, grant: Grant) -> None:
         """Call it once the human's directives are committed. It waits for nothing."""
         if self._judged and turn.writable and (human := human_turn(turn.prompt)):
-            self._assign(turn, grant, human[0], human[1].prose)
+            self._assign(turn, grant, *human)
         elif self._asks_chat_model(turn):
             if turn.prompt.wants_json:
                 _refuse_sweep(turn, "a reply that must be JSON can hold no directives.")
@@ -66,7 +68,8 @@ class Learner:
         asked = any(each.verb == "intake" and not each.problem for each in turn.directives)
         return asked and self._allowed and not self._judged
 
-    def _assign(self, turn: Turn, grant: Grant, slot: int, prose: str) -> None:
+    def _assign(self, turn: Turn, grant: Grant, slot: int, voice: Voice) -> None:
+        prose = voice.prose
         heard = Heard(self._runtime.scratch, turn.scope)
         turn_id = heard.turn_id(turn.prompt, slot, prose)
         speeches = []
@@ -78,7 +81,8 @@ class Learner:
         heard.note_directives_on(subject_of(each) for each in turn.directives if each.key)
         if _SWEPT in turn.outcomes:
             speeches = list(_conversation(turn.prompt, heard))[-MAX_SWEPT:]
-        if speeches and not self._enqueue(Assignment(grant, turn.entity, turn_id, speeches)):
+        assignment = Assignment(grant, turn.entity, turn_id, speeches, mark_of(voice.words))
+        if speeches and not self._enqueue(assignment):
             log.warning("The judge is too far behind to read a turn; `dume: intake` catches up.")
             _refuse_sweep(turn, "the judge is too far behind; try again later.")
 
@@ -110,5 +114,5 @@ def _conversation(prompt: Prompt, heard: Heard) -> Iterator[Speech]:
 
 
 def _refuse_sweep(turn: Turn, cause: str) -> None:
-    refusal = Outcome(_SWEPT.subject, False, cause)
+    refusal = Outcome(_SWEPT.subject, "refused", cause)
     turn.outcomes = [refusal if each == _SWEPT else each for each in turn.outcomes]

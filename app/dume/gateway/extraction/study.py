@@ -3,31 +3,33 @@
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import partial
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from dume.access.grant import Grant
 from dume.core.builtins import BUILT_IN_BY_NAME
-from dume.core.errors import ConflictError, InvalidError, LimitError, TooLargeError
+from dume.core.errors import LimitError
 from dume.core.names import Entity
 from dume.core.values import from_typed
 from dume.gateway.extraction.heard import Heard, Moment, Relayed
 from dume.gateway.extraction.question import Facts, believed, extract, worth_judging
 from dume.kinds.memories.decisions import Asked, record
+from dume.kinds.registers.changes import SetRegister
 from dume.kinds.registers.history import HistoryEntry, list_history
-from dume.kinds.registers.proposals import list_proposals
 from dume.kinds.registers.schemas import list_schemas
 from dume.kinds.registers.state import list_registers
-from dume.kinds.registers.writer import EXTRACTION_ORIGIN, RegisterWriter
 from dume.models.judge import Judge, Prompt, as_json
-from dume.records.entities import open_entity, save_entity
+from dume.records.change import Change
+from dume.records.commit import Ask
+from dume.records.edit import Edit
+from dume.records.policy import Author
+from dume.records.proposals import list_proposals
 from dume.runtime import Runtime
-from dume.store.contract import Draft, Snapshot
+from dume.store.contract import Snapshot
 
 log = logging.getLogger(__name__)
 
+ORIGIN = "extraction"
 MAX_KEYS = 100
 _PAUSES = (0.0, 0.2, 2.0)  # before each attempt
 _NO_FACTS = as_json(Facts([]))
@@ -43,12 +45,26 @@ class Assignment(NamedTuple):
     entity: Entity
     turn_id: bytes  # of the turn that brought it
     speeches: Sequence[Speech]  # oldest first
+    mark: bytes  # by which its conversation can settle what is only proposed
 
 
 class _Fact(NamedTuple):
     value: str
     moment: Moment
     answer: int  # which of the judge's answers it came from
+
+
+class _LogAnswers(Change[None], frozen=True):
+    """It comes last in its commit. An answer is accepted if a fact of it was saved or held."""
+
+    asked: list[Asked]
+    sources: list[int]  # for each earlier change of the commit, the answer that it came from
+
+    def apply(self, edit: Edit) -> None:
+        fates = zip(self.sources, edit.fates, strict=True)
+        used = {answer for answer, fate in fates if fate in ("committed", "held")}
+        for number, asked in enumerate(self.asked):
+            record(edit, asked, accepted=number in used or asked.output == _NO_FACTS)
 
 
 class Study:
@@ -103,9 +119,12 @@ class Study:
             facts = {k: fact for k, fact in self._facts.items() if self._holds(snapshot, k, fact)}
         for key, fact in facts.items():
             self._heard.note_word_on([key], fact.moment.at)
-        by = self._assignment.grant.actor(EXTRACTION_ORIGIN)
+        author = Author.through(ORIGIN, self._assignment.grant)
+        mark = self._assignment.mark
+        asks = [Ask(SetRegister(k, from_typed(fact.value)), mark=mark) for k, fact in facts.items()]
+        asks.append(Ask(_LogAnswers(self._asked, [fact.answer for fact in facts.values()])))
         try:
-            store.write(partial(self._decide, facts, checked), by=by).result()
+            self._runtime.records.submit(author, self._entity, asks, decided_at=checked).result()
         except LimitError as error:
             log.warning("What was learnt from a turn was not saved: %s", error.message)
 
@@ -116,22 +135,7 @@ class Study:
         origins = {entry.origin for entry in since if entry.key == key}
         if last_word is None:
             return not origins
-        return last_word <= fact.moment.at and origins <= {EXTRACTION_ORIGIN}
-
-    def _decide(self, facts: dict[str, _Fact], checked: int, draft: Draft) -> None:
-        entity, settings = self._entity, self._runtime.settings
-        overtaken = {entry.key for entry in _changes(draft, entity, checked)}
-        used = set()
-        with RegisterWriter(draft, entity, settings.state_budget) as writer:
-            write = writer.propose if settings.assistant_writes == "propose" else writer.set
-            for key, fact in facts.items():
-                with suppress(ConflictError, InvalidError, TooLargeError):  # locked, or a misfit
-                    if key not in overtaken:
-                        write(key, from_typed(fact.value))
-                        used.add(fact.answer)
-        save_entity(draft, entity, open_entity(draft, entity))  # or its log could not be found
-        for number, asked in enumerate(self._asked):
-            record(draft, entity, asked, accepted=number in used or asked.output == _NO_FACTS)
+        return last_word <= fact.moment.at and origins <= {ORIGIN}
 
 
 def _changes(snapshot: Snapshot, entity: Entity, after: int) -> Iterator[HistoryEntry]:
@@ -142,7 +146,8 @@ def _known_keys(snapshot: Snapshot, entity: Entity) -> Iterator[str]:
     """The likeliest to be meant come first."""
     registers = (each for each in list_registers(snapshot, entity) if not each.record.background)
     yield from (each.key for each in sorted(registers, key=lambda each: -each.revision))
-    yield from (each.key for each in list_proposals(snapshot, entity))
+    waiting = (each.summary for each in list_proposals(snapshot, entity))
+    yield from (each.key for each in waiting if each.kind == "register" and each.key)
     for schema in list_schemas(snapshot, entity):
         if schema.data_type != "auto" and schema.name not in BUILT_IN_BY_NAME:
             yield schema.name

@@ -60,6 +60,12 @@ def issued_id(typed: str, counters: Mapping[str, int]) -> WorkflowId:
     )
 
 
+def number_in(typed: str, letter: str) -> int:
+    """0 unless it is an id of that letter."""
+    found = _ID.fullmatch(typed.strip().upper())
+    return int(found[2]) if found and found[1] == letter else 0
+
+
 def split_ids(typed: str) -> list[str]:
     return [each for each in _BETWEEN_IDS.split(typed) if each]
 

@@ -1,7 +1,7 @@
 """The Cabinet as Markdown files. Users' text is quoted, so it cannot pass for a heading."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 
 from dume.core.names import Entity
@@ -9,20 +9,20 @@ from dume.kinds.cabinet.briefing import read_briefing
 from dume.kinds.cabinet.handoffs import last_handoff
 from dume.kinds.cabinet.wording import one_line
 from dume.kinds.cabinet.workflows import Workflow, list_workflows
-from dume.store.contract import Snapshot, Store, Tenant
-from dume.store.mirror import Mirror
+from dume.records.kind import Page
+from dume.store.contract import Snapshot
+from dume.store.spaces import Space
 
-Page = Callable[[Snapshot, Entity], str | None]
+PAGE_NAMES = ("last_session.md", "status_block.md", "workflow_notes.md")
 
 
-def mirror_cabinet(assets: Mirror, store: Store, tenant: Tenant, entity: Entity) -> None:
-    def current(page: Page) -> str | None:
-        with store.read(tenant) as snapshot:
-            return page(snapshot, entity)
-
-    assets.refresh("last_session.md", partial(current, _last_session))
-    assets.refresh("status_block.md", partial(current, _status_block))
-    assets.refresh("workflow_notes.md", partial(current, _workflow_notes))
+def cabinet_pages(snapshot: Snapshot, entity: Entity) -> dict[str, Page]:
+    if not any(snapshot.scan(Space.CABINET, entity.id)):
+        return {}
+    pages = (_last_session, _status_block, _workflow_notes)
+    return {
+        name: partial(page, entity=entity) for name, page in zip(PAGE_NAMES, pages, strict=True)
+    }
 
 
 def _last_session(snapshot: Snapshot, entity: Entity) -> str | None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from dume.core import tags
 from dume.core.errors import InvalidError
-from dume.core.redaction import redact
-from dume.core.values import MAX_VALUE_BYTES, check_size
+from dume.core.values import MAX_VALUE_BYTES
+from dume.records.screen import Screen
 
 CUT = "…"
 
@@ -14,24 +14,15 @@ _LIMITS = {"title": 1024, "summary": MAX_VALUE_BYTES, "files_touched": MAX_VALUE
 _DEFAULT_LIMIT = 16 * 1024
 
 
-class Screen:
-    """Checks and redacts the texts of one write, and notes each secret that it took out."""
+def optional(screen: Screen, name: str, text: str | None) -> str:
+    limit = _LIMITS.get(name.split("workflow_")[-1], _DEFAULT_LIMIT)
+    return screen.text(name, (text or "").strip(), limit)
 
-    def __init__(self) -> None:
-        self.notes: list[str] = []
 
-    def optional(self, name: str, text: str | None) -> str:
-        text = (text or "").strip()
-        check_size(text, f"`{name}`", _LIMITS.get(name.split("workflow_")[-1], _DEFAULT_LIMIT))
-        text, kinds = redact(text)
-        if kinds:
-            self.notes.append(f"{name}: a secret was redacted ({', '.join(kinds)}).")
-        return text
-
-    def required(self, name: str, text: str | None) -> str:
-        if screened := self.optional(name, text):
-            return screened
-        raise InvalidError(f"`{name}` must not be empty.", code="invalid_value")
+def required(screen: Screen, name: str, text: str | None) -> str:
+    if screened := optional(screen, name, text):
+        return screened
+    raise InvalidError(f"`{name}` must not be empty.", code="invalid_value")
 
 
 def one_line(text: str) -> str:

@@ -1,20 +1,20 @@
 """Workflows: a move to make when a trigger holds. A rule is one that every prompt shows.
 
-Nothing is deleted. Amending or retiring makes a new version, and an id is never issued twice.
+Amending or retiring makes a new version, and an id is never issued twice.
 """
 
 from collections.abc import Iterator
 
 from msgspec import Struct, msgpack
 
-from dume.core import tags
+from dume.core.errors import NotFoundError
 from dume.core.names import Entity
+from dume.core.rules import ALWAYS, rule_sentence
 from dume.kinds.cabinet.ids import WorkflowId, issued_id
-from dume.kinds.cabinet.wording import one_line
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
-ALWAYS = "Always active"
+NUMBER = 3  # of this kind of record, in the journal
 
 _COUNTERS = b"\x01"  # after the entity's id, in the CABINET space
 
@@ -35,9 +35,21 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
 
     @property
     def sentence(self) -> str:
-        title = f"{self.title}: " if self.title not in ("", self.move) else ""
-        when = "" if self.trigger.casefold() in ("", ALWAYS.casefold()) else self.trigger
-        return tags.quote(one_line(title + self.move + (when and f" (trigger: {when})")))
+        return rule_sentence(self.title, self.trigger, self.move, self.move)
+
+    @property
+    def label(self) -> str:
+        return "rule" if self.rule else "workflow"
+
+    @property
+    def words(self) -> str:
+        trigger = "" if self.trigger == ALWAYS else self.trigger
+        return " ".join(filter(None, (self.title, trigger, self.move, self.why, self.reason)))
+
+    @property
+    def is_forgotten(self) -> bool:
+        """An empty, retired entry keeps its id taken."""
+        return not self.move
 
     def mentions(self, search: str) -> bool:
         """Whether each word stands somewhere in it, in any letter case."""
@@ -46,7 +58,7 @@ class Workflow(Struct, frozen=True, omit_defaults=True):
         return all(word in text for word in search.casefold().split())
 
 
-_decode = msgpack.Decoder(Workflow).decode
+decode_workflow = msgpack.Decoder(Workflow).decode
 _decode_counters = msgpack.Decoder(dict[str, int]).decode
 
 
@@ -58,26 +70,26 @@ def next_id(snapshot: Snapshot, entity: Entity, letter: str) -> WorkflowId:
     return WorkflowId(letter, _counters(snapshot, entity).get(letter, 0) + 1)
 
 
-def issue_id(draft: Draft, entity: Entity, letter: str) -> None:
-    counters = _counters(draft, entity) | {letter: next_id(draft, entity, letter).number}
+def issue_id(draft: Draft, entity: Entity, wf_id: WorkflowId) -> None:
+    counters = _counters(draft, entity) | {wf_id.letter: wf_id.number}
     draft.put(Space.CABINET, entity.id + _COUNTERS, msgpack.encode(counters))
 
 
 def read_workflow(snapshot: Snapshot, entity: Entity, typed: str) -> Workflow:
-    key = entity.id + resolve_id(snapshot, entity, typed).key
-    return _decode(snapshot.get(Space.WORKFLOW, key) or b"")
+    wf_id = resolve_id(snapshot, entity, typed)
+    if workflow := workflow_at(snapshot, entity, wf_id.key):
+        return workflow
+    raise NotFoundError(f"{wf_id} was taken back by an undo.", code="unknown_workflow")
 
 
-def put_workflow(draft: Draft, entity: Entity, workflow: Workflow) -> None:
-    key = entity.id + resolve_id(draft, entity, workflow.id).key
-    if earlier := draft.get(Space.WORKFLOW, key):
-        draft.put(Space.WORKFLOW_VERSION, key + _decode(earlier).version.to_bytes(4), earlier)
-    draft.put(Space.WORKFLOW, key, msgpack.encode(workflow))
+def workflow_at(snapshot: Snapshot, entity: Entity, key: bytes) -> Workflow | None:
+    raw = snapshot.get(Space.WORKFLOW, entity.id + key)
+    return decode_workflow(raw) if raw else None
 
 
 def list_workflows(snapshot: Snapshot, entity: Entity) -> Iterator[Workflow]:
     """In order of id, with rules and retired ones."""
-    return (_decode(cell.value) for cell in snapshot.scan(Space.WORKFLOW, entity.id))
+    return (decode_workflow(cell.value) for cell in snapshot.scan(Space.WORKFLOW, entity.id))
 
 
 def list_versions(snapshot: Snapshot, entity: Entity, typed: str) -> Iterator[Workflow]:
@@ -85,7 +97,7 @@ def list_versions(snapshot: Snapshot, entity: Entity, typed: str) -> Iterator[Wo
     yield read_workflow(snapshot, entity, typed)
     key = entity.id + resolve_id(snapshot, entity, typed).key
     for cell in snapshot.scan(Space.WORKFLOW_VERSION, key, reverse=True):
-        yield _decode(cell.value)
+        yield decode_workflow(cell.value)
 
 
 def _counters(snapshot: Snapshot, entity: Entity) -> dict[str, int]:

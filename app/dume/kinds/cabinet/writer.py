@@ -1,22 +1,30 @@
-"""The one way in for rules and workflows: it keeps versions, the budget and the briefing.
+"""Changes rules and workflows, and keeps their versions, the budget and the briefing."""
 
-A method that raises has changed nothing, so a caller may go on with its next change.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from dume.core import tags
 from dume.core.errors import ConflictError, InvalidError, TooLargeError
-from dume.core.names import Entity, name_hash
+from dume.core.names import name_hash
+from dume.core.rules import rule_sentence
 from dume.kinds.cabinet.briefing import read_briefing, rule_key, rules_line, save_briefing
-from dume.kinds.cabinet.ids import LETTERS
+from dume.kinds.cabinet.ids import LETTERS, WorkflowId
 from dume.kinds.cabinet.wording import one_line
-from dume.kinds.cabinet.workflows import Workflow, issue_id, next_id, put_workflow, read_workflow
-from dume.records.entities import open_entity, save_entity
-from dume.store.contract import Draft
+from dume.kinds.cabinet.workflows import (
+    NUMBER,
+    Workflow,
+    issue_id,
+    list_versions,
+    next_id,
+    read_workflow,
+    resolve_id,
+)
+from dume.records.edit import Edit
+from dume.records.entities import ensure_entity
+from dume.records.policy import MODEL_ORIGINS, Stake
 from dume.store.spaces import Space
 
 _BY_WORDING = b"\x02"  # after the entity's id, in the CABINET space
@@ -28,20 +36,27 @@ class Saved(NamedTuple):
     changed: bool
 
 
-@dataclass(frozen=True, slots=True)
+class Image(Struct, frozen=True, omit_defaults=True):
+    workflow: Workflow
+    earlier: list[Workflow] = []  # oldest first; only in that of a removed one
+
+
 class WorkflowWriter:
-    draft: Draft
-    entity: Entity
-    rules_budget: int
+    def __init__(self, edit: Edit) -> None:
+        self.edit = edit
+        self.draft = edit.draft
+        self.entity = edit.entity
 
     def record(self, new: Workflow) -> Saved:
         """Recording what is active already changes nothing, since clients resend."""
         if twin := self._twin(new):
             return Saved(read_workflow(self.draft, self.entity, twin), False)
-        letter = LETTERS[new.category]
-        saved = self._save(None, replace(new, id=str(next_id(self.draft, self.entity, letter))))
-        save_entity(self.draft, self.entity, open_entity(self.draft, self.entity))
-        return saved
+        wf_id = next_id(self.draft, self.entity, LETTERS[new.category])
+        saved = self._stamped(replace(new, id=str(wf_id), version=0))
+        self.adopt(wf_id, saved, [], "add")
+        if new.rule:
+            self.edit.stakes.add(Stake.NEW_RULE)
+        return Saved(saved, True)
 
     def amend(self, wf_id: str, trigger: str, move: str, reason: str) -> Saved:
         """An empty trigger or move stays as it was."""
@@ -53,20 +68,18 @@ class WorkflowWriter:
         after = replace(before, trigger=trigger or before.trigger, move=move or before.move)
         if after == before:
             return Saved(before, False)
-        if (twin := self._twin(after)) not in (None, before.id):
-            raise ConflictError(
-                f"{twin} says that already. Retire {before.id} instead.", code="duplicate"
-            )
-        return self._save(before, replace(after, reason=reason))
+        return self.revise(before, self._stamped(replace(after, reason=reason)), "amend")
 
     def retire(self, wf_id: str, reason: str) -> Saved:
         before = read_workflow(self.draft, self.entity, wf_id)
         if before.retired:
             return Saved(before, False)
-        return self._save(before, replace(before, retired=True, reason=reason))
+        after = self._stamped(replace(before, retired=True, reason=reason))
+        return self.revise(before, after, "retire")
 
     def retire_stale(self, wf_id: str) -> Saved:
-        if (found := read_workflow(self.draft, self.entity, wf_id)).rule and not found.retired:
+        found = read_workflow(self.draft, self.entity, wf_id)
+        if found.rule and not found.retired:
             raise InvalidError(
                 f"{found.id} is a rule, and rules do not go stale. Retire it with "
                 "cabinet_amend_workflow or `dume rules retire`.",
@@ -74,39 +87,116 @@ class WorkflowWriter:
             )
         return self.retire(wf_id, "Reported stale in a handoff.")
 
-    def _save(self, before: Workflow | None, after: Workflow) -> Saved:
-        draft, origin = self.draft, self.draft.actor.origin
-        after = replace(after, version=after.version + 1, origin=origin, timestamp=int(draft.now))
-        if after.rule:
-            self._brief(after)  # first, because it may refuse
-        if before:
-            draft.delete(Space.CABINET, self._wording_key(before))
-        else:
-            issue_id(draft, self.entity, LETTERS[after.category])
-        if not after.retired:
-            draft.put(Space.CABINET, self._wording_key(after), after.id.encode())
-        put_workflow(draft, self.entity, after)
+    def revise(self, before: Workflow, after: Workflow, action: str) -> Saved:
+        """`after` becomes the next version."""
+        key = self._key(before)
+        self._note_stake(before)
+        self._put_version(key, before)
+        self._unlist(before)
+        after = replace(after, version=before.version + 1)
+        self._put(key, after)
+        self.edit.log(NUMBER, key, action, msgpack.encode(Image(before)))
+        self.edit.settles(NUMBER, key)
         return Saved(after, True)
 
+    def adopt(
+        self, wf_id: WorkflowId, workflow: Workflow, earlier: Sequence[Workflow], action: str
+    ) -> None:
+        """One that is complete with its past. Its id must be free."""
+        if wf_id >= next_id(self.draft, self.entity, wf_id.letter):
+            issue_id(self.draft, self.entity, wf_id)
+        for version in earlier:
+            self._put_version(wf_id.key, version)
+        self._put(wf_id.key, workflow)
+        ensure_entity(self.draft, self.entity)
+        self.edit.log(NUMBER, wf_id.key, action)
+
+    def remove(self, workflow: Workflow, *, leave_entry: bool) -> bytes:
+        """With its versions. Returns its image."""
+        key = self._key(workflow)
+        self._note_stake(workflow)
+        earlier = list(list_versions(self.draft, self.entity, workflow.id))[:0:-1]
+        self._unlist(workflow)
+        for cell in self.draft.scan(Space.WORKFLOW_VERSION, self.entity.id + key):
+            self.draft.delete(Space.WORKFLOW_VERSION, cell.key)
+        self._put(key, _emptied(workflow))
+        if not leave_entry:
+            self.draft.delete(Space.WORKFLOW, self.entity.id + key)
+        image = msgpack.encode(Image(workflow, earlier))
+        self.edit.log(NUMBER, key, "remove", image)
+        return image
+
+    def put_back(self, image: Image) -> None:
+        wf_id = resolve_id(self.draft, self.entity, image.workflow.id)
+        self.adopt(wf_id, image.workflow, image.earlier, "add")
+
+    def _stamped(self, workflow: Workflow) -> Workflow:
+        origin = self.edit.author.origin
+        now = int(self.draft.now)
+        return replace(workflow, version=workflow.version + 1, origin=origin, timestamp=now)
+
+    def _note_stake(self, workflow: Workflow) -> None:
+        """A rule is a person's once a person has written or approved any version of it."""
+        if workflow.rule:
+            versions = list_versions(self.draft, self.entity, workflow.id)
+            is_models = all(each.origin in MODEL_ORIGINS for each in versions)
+            self.edit.stakes.add(Stake.MODELS_RULE if is_models else Stake.PERSONS_RULE)
+
+    def _put(self, key: bytes, workflow: Workflow) -> None:
+        if not workflow.retired:
+            if twin := self._twin(workflow):
+                raise ConflictError(
+                    f"{twin} says that already. Retire one of the two.", code="duplicate"
+                )
+            self.draft.put(Space.CABINET, self._wording_key(workflow), workflow.id.encode())
+        self.draft.put(Space.WORKFLOW, self.entity.id + key, msgpack.encode(workflow))
+        if workflow.rule:
+            self._brief(workflow)
+
+    def _put_version(self, key: bytes, version: Workflow) -> None:
+        place = self.entity.id + key + version.version.to_bytes(4)
+        self.draft.put(Space.WORKFLOW_VERSION, place, msgpack.encode(version))
+
+    def _unlist(self, workflow: Workflow) -> None:
+        if not workflow.retired:
+            self.draft.delete(Space.CABINET, self._wording_key(workflow))
+
     def _brief(self, rule: Workflow) -> None:
-        briefing, key = read_briefing(self.draft, self.entity), rule_key(rule.id)
-        rules, revised = {**briefing.rules, key: f"{key}: {rule.sentence}"}, briefing.revised
+        briefing = read_briefing(self.draft, self.entity)
+        key = rule_key(rule.id)
+        rules = dict(briefing.rules)
         if rule.retired:
-            del rules[key]
+            rules.pop(key, None)
+        else:
+            titled_move = self._first_version(rule.id).move
+            rules[key] = f"{key}: {rule_sentence(rule.title, rule.trigger, rule.move, titled_move)}"
+        if key in rules and key not in briefing.rules and key in briefing.revised:
+            rules = dict(sorted(rules.items(), key=lambda pair: self._age(pair[0])))  # it is back
         self._check_budget(tags.tokens(rules_line(briefing.rules)), tags.tokens(rules_line(rules)))
+        revised = briefing.revised
         if rule.version > 1:
             revised = (*(each for each in revised if each != key), key)[-_MAX_REVISED:]
         save_briefing(self.draft, self.entity, replace(briefing, rules=rules, revised=revised))
 
+    def _first_version(self, wf_id: str) -> Workflow:
+        return list(list_versions(self.draft, self.entity, wf_id))[-1]
+
+    def _age(self, briefing_key: str) -> tuple[int, WorkflowId]:
+        wf_id = resolve_id(self.draft, self.entity, briefing_key.split()[-1])
+        return self._first_version(str(wf_id)).timestamp, wf_id
+
     def _check_budget(self, used: int, needed: int) -> None:
+        budget = self.edit.settings.rules_budget
         # Shrinking is always allowed, or rules could not be brought under a lowered budget.
-        if needed > max(used, self.rules_budget):
+        if needed > max(used, budget):
             raise TooLargeError(
-                f"The rules would take {needed:,} tokens, past their budget of "
-                f"{self.rules_budget:,}. Shorten this one, retire another or raise "
-                "DUME_RULES_BUDGET.",
+                f"The rules would take {needed:,} tokens, past their budget of {budget:,}. "
+                "Shorten this one, retire another or raise DUME_RULES_BUDGET.",
                 code="rules_budget_exceeded",
             )
+
+    def _key(self, workflow: Workflow) -> bytes:
+        return resolve_id(self.draft, self.entity, workflow.id).key
 
     def _twin(self, workflow: Workflow) -> str | None:
         """The id of the active one with the same words."""
@@ -116,3 +206,8 @@ class WorkflowWriter:
     def _wording_key(self, workflow: Workflow) -> bytes:
         words = "\n".join(map(one_line, (workflow.title, workflow.trigger, workflow.move)))
         return self.entity.id + _BY_WORDING + bytes([workflow.rule]) + name_hash(words)
+
+
+def _emptied(workflow: Workflow) -> Workflow:
+    texts = {"title": "", "trigger": "", "move": "", "why": "", "reason": "Forgotten."}
+    return replace(workflow, retired=True, version=workflow.version + 1, **texts)

@@ -1,7 +1,7 @@
 """A card, and its Markdown. Whatever a payload said stays text there: it opens no markup."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -35,6 +35,18 @@ SECTIONS = {
 
 _MARKUP = re.compile(r"[\\`*\[<&~$]|(?<![^\W_])_|#$")
 _BACKTICKS = re.compile(r"`+")
+
+
+class Report(NamedTuple):
+    """What one payload says of a card."""
+
+    kind: Kind
+    id: str
+    fields: dict[str, str]  # an empty one was sent empty, which clears it
+    resolved: bool | None  # None if the payload does not say
+    occurrences: int | None
+    running_total: bool  # the count includes earlier reports
+    scrubbed: tuple[str, ...]
 
 
 class Card(Struct, frozen=True, omit_defaults=True):

@@ -4,20 +4,17 @@ The pointers of a kind describe one card, and never a resolved one. A locked one
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dume.core.values import INT64, Value
-from dume.kinds.cards.card import Card, clip
+from dume.kinds.cards.card import Card, Report, clip
 from dume.kinds.cards.ids import identity
 from dume.kinds.cards.store import put_card, read_card
 from dume.kinds.registers.state import Register
 from dume.kinds.registers.writer import RegisterWriter
-from dume.store.mirror import safe_name
-
-if TYPE_CHECKING:
-    from dume.kinds.cards.report import Report
+from dume.store.mirror import Mirror, safe_name
 
 # Each pointer register, and what of the card it holds.
 POINTERS = {
@@ -51,7 +48,7 @@ def file_name(card: Card) -> str:
     return f"{card.kind}s/{safe_name(identity(card.kind, card.id))}.md"
 
 
-def file_report(writer: RegisterWriter, report: "Report", folder: Path) -> Filed:
+def file_report(writer: RegisterWriter, report: Report) -> Filed:
     """A report adds to the card of its id, so that a change of status loses no root cause."""
     before = read_card(writer.draft, writer.entity, report.kind, report.id)
     before = before or Card(report.kind, report.id, {})
@@ -60,23 +57,24 @@ def file_report(writer: RegisterWriter, report: "Report", folder: Path) -> Filed
         card = replace(before, resolved=bool(report.resolved), count=_count(before, report))
     else:
         card = before if report.resolved is None else replace(before, resolved=report.resolved)
-    return file_card(writer, replace(card, fields=fields), folder)
+    return file_card(writer, replace(card, fields=fields))
 
 
-def file_card(writer: RegisterWriter, card: Card, folder: Path) -> Filed:
-    draft = writer.draft
+def file_card(writer: RegisterWriter, card: Card) -> Filed:
+    edit, draft = writer.edit, writer.draft
     if card != read_card(draft, writer.entity, card.kind, card.id):
-        origin, now = draft.actor.origin, int(draft.now)
-        card = replace(card, origin=origin, timestamp=now, revision=draft.revision)
-        put_card(draft, writer.entity, card)
+        origin = edit.author.origin
+        card = replace(card, origin=origin, timestamp=int(draft.now), revision=draft.revision)
+        put_card(edit, card, "resolve" if card.resolved else "file")
     filed = Filed(card, [], [], [])
+    folder = Mirror(edit.settings.home, edit.author.grant.tenant_name, edit.entity).folder
     values = _released(writer, card) if card.resolved else _pointing_at(card, folder)
     for key, value in values.items():
         _move(writer, key, value, filed)
     return filed
 
 
-def _count(before: Card, report: "Report") -> int | None:
+def _count(before: Card, report: Report) -> int | None:
     if report.occurrences is None and (report.resolved or report.running_total):
         return before.count
     seen, more = before.count or 0, 1 if report.occurrences is None else report.occurrences

@@ -3,11 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dume.core.errors import InvalidError, excerpt
 from dume.core.redaction import redact
-from dume.kinds.cards.card import SECTIONS, Kind, clip
+from dume.kinds.cards.card import SECTIONS, Kind, Report, clip
 from dume.kinds.cards.ids import MAX_ID, card_id, digest_id
 from dume.kinds.cards.payload import Json, as_line, as_text, invalid, open_payload
 from dume.kinds.cards.personal import remove_personal_data
@@ -58,16 +57,6 @@ _FIELDS = {
 _ENDED = re.compile(r"(?i)(?:resolved|closed|done|fixed|completed?|cancell?ed)(?![a-z])")
 _COUNT = re.compile(r"(?:\d{1,18}|\d{1,3}(?:,\d{3}){1,5})(?:\.0)?", re.ASCII)
 _CONTROLS = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-
-
-class Report(NamedTuple):
-    kind: Kind
-    id: str
-    fields: dict[str, str]  # an empty one was sent empty, which clears it
-    resolved: bool | None  # None if the payload does not say
-    occurrences: int | None
-    running_total: bool  # the count includes earlier reports
-    scrubbed: tuple[str, ...]
 
 
 class _Scrubber:

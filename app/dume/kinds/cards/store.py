@@ -9,11 +9,12 @@ from dume.core.names import Entity, name_hash
 from dume.core.values import check_size
 from dume.kinds.cards.card import Card, Kind
 from dume.kinds.cards.ids import MAX_ID, could_mean, identity
-from dume.records.entities import open_entity, save_entity
-from dume.store.contract import Draft, Snapshot
+from dume.records.edit import Edit
+from dume.records.entities import ensure_entity
+from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
-__all__ = ["Card", "decode_card", "delete_card", "find_card", "list_cards", "put_card", "read_card"]
+NUMBER = 5  # of this kind of record, in the journal
 
 _TAGS: dict[Kind | None, bytes] = {"adr": b"\1", "error": b"\2", "incident": b"\3", None: b""}
 _DECODER = msgpack.Decoder(Card)
@@ -28,7 +29,11 @@ def list_cards(snapshot: Snapshot, entity: Entity, kind: Kind | None = None) -> 
 
 
 def read_card(snapshot: Snapshot, entity: Entity, kind: Kind, id: str) -> Card | None:
-    raw = snapshot.get(Space.CARD, _key(entity, kind, id))
+    return card_at(snapshot, entity, card_key(kind, id))
+
+
+def card_at(snapshot: Snapshot, entity: Entity, key: bytes) -> Card | None:
+    raw = snapshot.get(Space.CARD, entity.id + key)
     return decode_card(raw) if raw else None
 
 
@@ -50,14 +55,18 @@ def find_card(snapshot: Snapshot, entity: Entity, kinds: Sequence[Kind], typed: 
     return found[0]
 
 
-def put_card(draft: Draft, entity: Entity, card: Card) -> None:
-    save_entity(draft, entity, open_entity(draft, entity))
-    draft.put(Space.CARD, _key(entity, card.kind, card.id), msgpack.encode(card))
+def put_card(edit: Edit, card: Card, action: str) -> None:
+    key = card_key(card.kind, card.id)
+    edit.log(NUMBER, key, action, edit.draft.get(Space.CARD, edit.entity.id + key))
+    edit.draft.put(Space.CARD, edit.entity.id + key, msgpack.encode(card))
+    ensure_entity(edit.draft, edit.entity)
 
 
-def delete_card(draft: Draft, entity: Entity, card: Card) -> None:
-    draft.delete(Space.CARD, _key(entity, card.kind, card.id))
+def delete_card(edit: Edit, key: bytes) -> None:
+    if image := edit.draft.get(Space.CARD, edit.entity.id + key):
+        edit.log(NUMBER, key, "remove", image)
+        edit.draft.delete(Space.CARD, edit.entity.id + key)
 
 
-def _key(entity: Entity, kind: Kind, id: str) -> bytes:
-    return entity.id + _TAGS[kind] + name_hash(identity(kind, id))
+def card_key(kind: Kind, id: str) -> bytes:
+    return _TAGS[kind] + name_hash(identity(kind, id))

@@ -12,14 +12,14 @@ from pathlib import PurePosixPath
 
 from dume.core.builtins import BUILT_IN_BY_NAME
 from dume.core.errors import DumeError
-from dume.core.names import MAX_KEY, Entity, name_hash, normal_key
+from dume.core.names import MAX_KEY, name_hash, normal_key
 from dume.core.values import Value
 from dume.kinds.documents.contents import read_content
 from dume.kinds.documents.files import File, list_files
 from dume.kinds.documents.folders import list_folders
 from dume.kinds.registers.state import list_registers
 from dume.kinds.registers.writer import RegisterWriter
-from dume.store.contract import Draft
+from dume.records.edit import Edit
 
 QUOTA = 256  # of an entity
 FILE_QUOTA = 32
@@ -44,7 +44,9 @@ def wanted_registers(
                 yield key, value
 
 
-def refresh_registers(draft: Draft, entity: Entity, budget: int) -> None:
+def refresh_registers(edit: Edit) -> None:
+    draft, entity = edit.draft, edit.entity
+
     def fields_of(file: File) -> Fields:
         content = read_content(draft, entity.id, file.content)
         return content.fields if content else {}
@@ -53,7 +55,7 @@ def refresh_registers(draft: Draft, entity: Entity, budget: int) -> None:
     wanted = dict(islice(wanted_registers(list_files(draft, entity.id), fields_of, ages), QUOTA))
     records = {register.key: register.record for register in list_registers(draft, entity)}
     ours = [key for key, record in records.items() if record.background and not record.locked]
-    with RegisterWriter(draft, entity, budget, background=True) as writer:
+    with edit.quietly(edit.erasing), RegisterWriter(edit, background=True) as writer:
         for key in ours:
             if key not in wanted:
                 writer.unset(key)

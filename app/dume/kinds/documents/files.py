@@ -60,6 +60,11 @@ def read_chunks(snapshot: Snapshot, entity_id: bytes, file: File) -> list[Chunk]
     return [decode_chunk(cell.value) for cell in cells]
 
 
+def read_file(snapshot: Snapshot, entity_id: bytes, file_id: bytes) -> File | None:
+    raw = snapshot.get(Space.FILE, entity_id + file_id)
+    return decode_file(raw) if raw else None
+
+
 def list_files(snapshot: Snapshot, entity_id: bytes, folder: str | None = None) -> Iterator[File]:
     """In no useful order."""
     prefix = entity_id if folder is None else entity_id + name_hash(folder)

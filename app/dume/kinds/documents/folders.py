@@ -51,3 +51,9 @@ def files_under(snapshot: Snapshot, entity_id: bytes, location: str) -> Iterator
         elif wanted.startswith(as_prefix(folder.path)):
             files = list_files(snapshot, entity_id, folder.path)
             yield from (file for file in files if as_prefix(file.location).startswith(wanted))
+
+
+def files_at_first(snapshot: Snapshot, entity_id: bytes, locations: list[str]) -> list[File]:
+    """Those under the first location that has any."""
+    found = (list(files_under(snapshot, entity_id, location)) for location in locations)
+    return next(filter(None, found), [])

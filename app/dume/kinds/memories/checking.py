@@ -12,18 +12,13 @@ from dume.store.spaces import Space
 
 
 def memory_faults(snapshot: Snapshot, entity: Entity) -> Iterator[str]:
-    proposed = set()
     for key, raw, _ in snapshot.scan(Space.MEMORY, entity.id):
         memory = decode_memory(raw)
         if memory.id != id_of(key[16:]):
             yield f"{memory.id} is stored under another id."
-        if memory.status == "proposed":
-            proposed.add(key)
         is_keyed = memory.key and memory.status == "active"
         if is_keyed and snapshot.get(Space.MEMORY_KEY, keyed(entity, memory.key)) != key:
             yield f"The key of {memory.id} does not lead to it."
-    if proposed != {cell.value for cell in snapshot.scan(Space.MEMORY_PROPOSED, entity.id)}:
-        yield "The list of proposed memories does not match the memories."
     for key, raw, _ in snapshot.scan(Space.MEMORY_VERSION, entity.id):
         if snapshot.get(Space.MEMORY, key[:32]) is None:
             yield f"A version of {decode_memory(raw).id} has outlived it."
@@ -38,7 +33,7 @@ def _lookup_faults(snapshot: Snapshot, entity: Entity) -> Iterator[str]:
             yield f"A key leads to {id_of(key[16:])}, which does not hold it."
     for lookup, key, _ in snapshot.scan(Space.MEMORY_SAID, entity.id):
         found = memory_at(snapshot, key)
-        if not found or found.status not in ("active", "proposed") or said(entity, found) != lookup:
+        if not found or found.status != "active" or said(entity, found) != lookup:
             yield f"The lookup of duplicates leads to {id_of(key[16:])}, which does not match."
 
 

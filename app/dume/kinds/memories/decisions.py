@@ -4,6 +4,7 @@ A decision quotes memories, so each of them has a way back to it, by which forge
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Literal
 
 from msgspec import Struct, msgpack, to_builtins
@@ -13,6 +14,8 @@ from dume.core.names import Entity
 from dume.core.redaction import redact
 from dume.kinds.memories.ids import key_of
 from dume.models.judge import Prompt, as_json
+from dume.records.edit import Edit
+from dume.records.entities import ensure_entity
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
@@ -20,7 +23,7 @@ Task = Literal["appraise", "relate", "coexist", "distil", "extract"]
 # `overruled`: Dume's own checks or the judge's second answer disagreed. `failed`: no usable answer.
 Outcome = Literal["accepted", "overruled", "failed"]
 
-_LOG, _ABOUT = b"\0", b"\1"
+LOG, _ABOUT = b"\0", b"\1"
 _PLACE_BYTES = 10
 
 
@@ -49,25 +52,36 @@ class Decision(Asked, frozen=True):
     at: float
 
 
-_decode = msgpack.Decoder(Decision).decode
+decode_decision = msgpack.Decoder(Decision).decode
 
 
-def record(draft: Draft, entity: Entity, asked: Asked, *, accepted: bool) -> None:
+def record(edit: Edit, asked: Asked, *, accepted: bool) -> None:
     """The caller has checked, in this write, that the memories are still there."""
     outcome: Outcome = "accepted" if accepted else "overruled" if asked.output else "failed"
-    decision = Decision(**asdict(asked), outcome=outcome, at=draft.now)
-    revision = draft.revision.to_bytes(8)
-    position = sum(1 for _ in draft.scan(Space.DECISION, entity.id + _LOG + revision))
-    place = revision + position.to_bytes(2)
-    draft.put(Space.DECISION, entity.id + _LOG + place, msgpack.encode(decision))
-    for memory_id in asked.memories:
+    save_decision(edit, Decision(**asdict(asked), outcome=outcome, at=edit.draft.now))
+
+
+def save_decision(edit: Edit, decision: Decision) -> None:
+    draft, entity = edit.draft, edit.entity
+    # An import's run on into the places of later revisions, so a place may be taken.
+    places = (number.to_bytes(_PLACE_BYTES) for number in edit.shared(_place_numbers))
+    place = next(each for each in places if not draft.get(Space.DECISION, entity.id + LOG + each))
+    draft.put(Space.DECISION, entity.id + LOG + place, msgpack.encode(decision))
+    for memory_id in decision.memories:
         draft.put(Space.DECISION, _about(entity, memory_id) + place, b"")
+    ensure_entity(draft, entity)  # or its log could not be found
+
+
+def _place_numbers(edit: Edit) -> Iterator[int]:
+    return count(edit.draft.revision << 16)
 
 
 def list_decisions(snapshot: Snapshot, entity: Entity) -> Iterator[tuple[str, Decision]]:
-    """With their ids, oldest first."""
-    for cell in snapshot.scan(Space.DECISION, entity.id + _LOG):
-        yield f"dec_{cell.key[-_PLACE_BYTES:].hex()}", _decode(cell.value)
+    """With their ids, oldest first, and without those that quote a memory in the bin."""
+    for cell in snapshot.scan(Space.DECISION, entity.id + LOG):
+        decision = decode_decision(cell.value)
+        if all(snapshot.get(Space.MEMORY, entity.id + key_of(id)) for id in decision.memories):
+            yield f"dec_{cell.key[-_PLACE_BYTES:].hex()}", decision
 
 
 def decisions_about(snapshot: Snapshot, entity: Entity, memory_id: str) -> list[Decision]:
@@ -79,7 +93,7 @@ def erase_about(draft: Draft, entity: Entity, ids: Iterable[str]) -> int:
     erased = 0
     for memory_id in ids:
         for place, decision in list(_placed(draft, entity, memory_id)):
-            draft.delete(Space.DECISION, entity.id + _LOG + place)
+            draft.delete(Space.DECISION, entity.id + LOG + place)
             for quoted in decision.memories:
                 draft.delete(Space.DECISION, _about(entity, quoted) + place)
             erased += 1
@@ -88,16 +102,16 @@ def erase_about(draft: Draft, entity: Entity, ids: Iterable[str]) -> int:
 
 def erase_extractions(draft: Draft, entity: Entity) -> None:
     """They quote the human's sentences, and nothing says which of those a fact came from."""
-    for cell in draft.scan(Space.DECISION, entity.id + _LOG):
-        if _decode(cell.value).task == "extract":
+    for cell in draft.scan(Space.DECISION, entity.id + LOG):
+        if decode_decision(cell.value).task == "extract":
             draft.delete(Space.DECISION, cell.key)
 
 
 def _placed(snapshot: Snapshot, entity: Entity, memory_id: str) -> Iterator[tuple[bytes, Decision]]:
     for cell in snapshot.scan(Space.DECISION, _about(entity, memory_id)):
         place = cell.key[-_PLACE_BYTES:]
-        if raw := snapshot.get(Space.DECISION, entity.id + _LOG + place):
-            yield place, _decode(raw)
+        if raw := snapshot.get(Space.DECISION, entity.id + LOG + place):
+            yield place, decode_decision(raw)
 
 
 def _about(entity: Entity, memory_id: str) -> bytes:

@@ -9,9 +9,10 @@ from msgspec import Struct, msgpack
 from dume.core.errors import InvalidError
 from dume.core.names import Entity, name_hash
 from dume.kinds.memories.ids import id_of, key_of
+from dume.kinds.memories.model import NUMBER
 from dume.kinds.memories.reading import read_memory
-from dume.kinds.memories.screening import screen_label
-from dume.store.contract import Cell, Draft, Snapshot
+from dume.records.edit import Edit
+from dume.store.contract import Cell, Snapshot
 from dume.store.spaces import Space
 
 Direction = Literal["out", "in", "both"]
@@ -43,20 +44,59 @@ class Step(NamedTuple):
     link: Link
 
 
-def add_link(draft: Draft, entity: Entity, src_id: str, dst_id: str, label: str) -> Link:
+def add_link(edit: Edit, src_id: str, dst_id: str, label: str) -> Link:
     """Both memories must exist. Adding a link again changes nothing."""
-    src, dst = (read_memory(draft, entity, each).id for each in (src_id, dst_id))
+    src, dst = (read_memory(edit.draft, edit.entity, each).id for each in (src_id, dst_id))
     if src == dst:
         raise InvalidError("A link joins two different memories.")
-    link = Link(src, dst, screen_label(label) or DEFAULT_LABEL)
-    for key in cell_keys(entity, link):
-        draft.put(Space.LINK, key, msgpack.encode(_Stored(link.label)))
+    link = Link(src, dst, label or DEFAULT_LABEL)
+    if not has_link(edit.draft, edit.entity, link):
+        for key in cell_keys(edit.entity, link):
+            edit.draft.put(Space.LINK, key, msgpack.encode(_Stored(link.label)))
+        _log(edit, "link", link)
     return link
 
 
-def remove_link(draft: Draft, entity: Entity, link: Link) -> None:
-    for key in cell_keys(entity, link):
-        draft.delete(Space.LINK, key)
+def remove_link(edit: Edit, link: Link) -> None:
+    if has_link(edit.draft, edit.entity, link):
+        for key in cell_keys(edit.entity, link):
+            edit.draft.delete(Space.LINK, key)
+        _log(edit, "unlink", link)
+
+
+def park_links(edit: Edit, memory_id: str) -> None:
+    """They wait out of sight, since their two ends may be restored in either order."""
+    for cell in list(edit.draft.scan(Space.LINK, edit.entity.id + key_of(memory_id))):
+        _move(edit, cell, Space.LINK, Space.LINK_PARKED)
+
+
+def unpark_links(edit: Edit, memory_id: str) -> None:
+    """Those whose other end exists."""
+    for cell in list(edit.draft.scan(Space.LINK_PARKED, edit.entity.id + key_of(memory_id))):
+        if edit.draft.get(Space.MEMORY, edit.entity.id + cell.key[33:49]):
+            _move(edit, cell, Space.LINK_PARKED, Space.LINK)
+
+
+def erase_parked_links(edit: Edit, memory_id: str) -> None:
+    for cell in list(edit.draft.scan(Space.LINK_PARKED, edit.entity.id + key_of(memory_id))):
+        for key in cell_keys(edit.entity, link_in(cell)):
+            edit.draft.delete(Space.LINK_PARKED, key)
+
+
+def _move(edit: Edit, cell: Cell, source: Space, target: Space) -> None:
+    for key in cell_keys(edit.entity, link_in(cell)):
+        edit.draft.delete(source, key)
+        edit.draft.put(target, key, cell.value)
+
+
+def has_link(snapshot: Snapshot, entity: Entity, link: Link) -> bool:
+    return snapshot.get(Space.LINK, cell_keys(entity, link)[0]) is not None
+
+
+def _log(edit: Edit, action: str, link: Link) -> None:
+    """A link's image is the link itself, whichever way it changed."""
+    key = cell_keys(edit.entity, link)[0][16:]
+    edit.log(NUMBER, key, action, msgpack.encode(link))
 
 
 def list_links(snapshot: Snapshot, entity: Entity) -> Iterator[Link]:

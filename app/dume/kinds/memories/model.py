@@ -5,7 +5,10 @@ from typing import Any, Literal
 from msgspec import Struct, msgpack
 
 Kind = Literal["episodic", "semantic", "procedural"]
+# A proposed one is not stored as a memory. It is how a proposal to add one is shown and exported.
 Status = Literal["active", "proposed", "superseded", "archived"]
+
+NUMBER = 2  # of this kind of record, in the journal
 
 
 class Memory(Struct, frozen=True, omit_defaults=True):
@@ -38,11 +41,23 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     status: Status = "active"
     retired_at: float | None = None  # when it stopped being active
     superseded_by: str = ""
+    lost_successors: tuple[str, ...] = ()  # nearest first; one that is restored supersedes it again
 
     @property
     def moment(self) -> float:
         """The time that it speaks of, as far as is known."""
         return self.asserted if self.occurred_at is None else self.occurred_at
+
+    @property
+    def labels(self) -> str:
+        """All of its text but the content."""
+        fields = (self.key, self.type, *self.tags, self.speaker, self.source)
+        metadata = (str(value) for value in self.metadata.values())
+        return " ".join(filter(None, (*fields, *metadata)))
+
+    @property
+    def words(self) -> str:
+        return f"{self.content} {self.labels}".rstrip()
 
 
 decode_memory = msgpack.Decoder(Memory).decode

@@ -65,12 +65,6 @@ def list_memories(
     return (decode_memory(cell.value) for cell in cells)
 
 
-def proposed_memories(snapshot: Snapshot, entity: Entity) -> Iterator[Memory]:
-    """Oldest first."""
-    cells = snapshot.scan(Space.MEMORY_PROPOSED, entity.id)
-    return filter(None, (memory_at(snapshot, cell.value) for cell in cells))
-
-
 def earlier_versions(snapshot: Snapshot, entity: Entity, memory_id: str) -> Iterator[Memory]:
     """Newest first. Each one's `retired_at` is when it was replaced."""
     cells = snapshot.scan(Space.MEMORY_VERSION, memory_key(entity, memory_id), reverse=True)

@@ -10,6 +10,7 @@ from dume.core.names import normal_key
 from dume.core.redaction import redact, redact_value
 from dume.core.values import MAX_VALUE_BYTES, check_size
 from dume.kinds.memories.model import Memory
+from dume.records.screen import Screen
 
 MAX_LABEL_BYTES = 512
 MAX_TAGS = 64
@@ -19,8 +20,6 @@ _LABELS = ("type", "key", "source", "speaker", "thread")
 
 
 class Screened(NamedTuple):
-    """The only form in which the writer takes a memory."""
-
     memory: Memory
     redacted: tuple[str, ...]  # the kinds of secret that were taken out
 
@@ -38,6 +37,12 @@ def screen(memory: Memory) -> Screened:
     metadata = _metadata(memory.metadata, kinds)
     clean = replace(memory, content=content, tags=tags, metadata=metadata, **labels)
     return Screened(clean, tuple(sorted(kinds)))
+
+
+def screened(memory: Memory, by: Screen, name: str = "memory") -> Memory:
+    clean, kinds = screen(memory)
+    by.note(name, kinds)
+    return clean
 
 
 def screen_label(text: str) -> str:

@@ -1,7 +1,8 @@
 """The block of state that a model is shown, rendered in the commit that changes it.
 
 Registers compete for the budget through an index in order of priority, so rendering costs what
-fits in the block, however many registers the entity has.
+fits in the block, however many registers the entity has. Pinned and locked ones come first, then
+a person's, then a model's; within each rank, the newest.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from dume.core.names import Entity
 from dume.kinds.registers.history import MOMENT
 from dume.kinds.registers.state import Register, read_register
 from dume.records.entities import read_entity
+from dume.records.policy import MODEL_ORIGINS
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
@@ -105,7 +107,12 @@ def remove_candidate(draft: Draft, register: Register) -> None:
 
 def priority_key(register: Register) -> bytes:
     record = register.record
-    rank = record.pinned or record.locked
+    if record.pinned or record.locked:
+        rank = 2
+    elif register.origin not in MODEL_ORIGINS:
+        rank = 1
+    else:
+        rank = 0
     return record.entity + bytes([rank]) + MOMENT.pack(register.revision, register.position)
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct, msgpack
 
 from dume.core.names import Entity
-from dume.core.record import MARKS, Record
+from dume.core.record import MARKS, Flag, Record
 from dume.core.values import Value, same
 from dume.kinds.registers.state import Register
 from dume.store.contract import Draft, Snapshot
@@ -40,6 +40,24 @@ class HistoryEntry(Struct, frozen=True, omit_defaults=True):
         before = self.before.record.flags if self.before else 0
         return (before ^ Record.unpack(self.raw).flags) & MARKS
 
+    @property
+    def values(self) -> list[Value]:
+        """The new value, if there is one, and then the old."""
+        old = self.before.value if self.before else None
+        return [value for value in (self.value, old) if value is not None]
+
+    @property
+    def deed(self) -> str:
+        """What it did, in a word: set, unset, lock, unlock, pin or unpin."""
+        if self.value is None:
+            return "unset"
+        if self.action == "set" or self.changed_value or not self.changed_marks:
+            return "set"
+        record = Record.unpack(self.raw)
+        if self.changed_marks & Flag.LOCKED:
+            return "lock" if record.locked else "unlock"
+        return "pin" if record.pinned else "unpin"
+
 
 decode_entry = msgpack.Decoder(HistoryEntry).decode
 
@@ -49,9 +67,11 @@ def append_entry(draft: Draft, entity: Entity, entry: HistoryEntry) -> None:
     draft.put(Space.HISTORY, key, msgpack.encode(entry))
 
 
-def next_position(draft: Draft, entity: Entity) -> int:
-    latest = next(entries_at(draft, entity, draft.revision), None)
-    return latest.position + 1 if latest else 0
+def read_entry(
+    snapshot: Snapshot, entity: Entity, revision: int, position: int
+) -> HistoryEntry | None:
+    raw = snapshot.get(Space.HISTORY, entity.id + MOMENT.pack(revision, position))
+    return decode_entry(raw) if raw else None
 
 
 def list_history(

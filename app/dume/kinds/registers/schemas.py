@@ -13,6 +13,13 @@ from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
 _decode = msgpack.Decoder(Schema).decode
+_BUILT_IN_BY_HASH = {name_hash(schema.name): schema for schema in BUILT_INS}
+
+
+def key_or_opcode(given: str | int) -> str | int:
+    """Digits in a string are a key, such as a year, unless they are a built-in's opcode."""
+    is_number = isinstance(given, str) and len(given) == 4 and given.isdecimal()
+    return int(given) if is_number and int(given) in BUILT_IN_BY_OPCODE else given
 
 
 def opcode_key(entity: Entity, opcode: int) -> bytes:
@@ -37,6 +44,13 @@ def find_schema(snapshot: Snapshot, entity: Entity, key: str | int) -> Schema | 
     return _decode(raw) if raw else BUILT_IN_BY_OPCODE.get(opcode)
 
 
+def schema_by_hash(snapshot: Snapshot, entity: Entity, key_hash: bytes) -> Schema | None:
+    opcode = snapshot.get(Space.KEY_NAME, entity.id + key_hash)
+    if opcode is None:
+        return _BUILT_IN_BY_HASH.get(key_hash)
+    return find_schema(snapshot, entity, int.from_bytes(opcode))
+
+
 def list_schemas(snapshot: Snapshot, entity: Entity) -> Iterator[Schema]:
     yield from BUILT_INS
     yield from (_decode(cell.value) for cell in snapshot.scan(Space.SCHEMA, entity.id))
@@ -58,3 +72,8 @@ def mint_opcode(draft: Draft, entity: Entity) -> int:
 def save_schema(draft: Draft, entity: Entity, schema: Schema) -> None:
     draft.put(Space.SCHEMA, opcode_key(entity, schema.opcode), msgpack.encode(schema))
     draft.put(Space.KEY_NAME, entity.id + name_hash(schema.name), schema.opcode.to_bytes(2))
+
+
+def delete_schema(draft: Draft, entity: Entity, schema: Schema) -> None:
+    draft.delete(Space.SCHEMA, opcode_key(entity, schema.opcode))
+    draft.delete(Space.KEY_NAME, entity.id + name_hash(schema.name))

@@ -11,6 +11,8 @@ from dume.kinds.registers.schemas import find_opcode, opcode_key
 from dume.store.contract import Draft, Snapshot
 from dume.store.spaces import Space
 
+NUMBER = 1  # of this kind, in the journal
+
 
 class Register(Struct, frozen=True):
     raw: bytes

@@ -1,98 +1,100 @@
-"""The one way in for registers: it checks, redacts, records history and renders the block.
+"""Changes registers, and keeps their history, the counters and the block in step."""
 
-A method that raises has changed nothing, so a caller may go on with its next change.
-"""
-
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from dume.core.errors import ConflictError, InvalidError, NotFoundError, RevisionMismatchError
-from dume.core.names import Entity, normal_key
+from dume.core.errors import InvalidError, NotFoundError, RevisionMismatchError
+from dume.core.names import name_hash, normal_key
 from dume.core.record import KINDS, MARKS, Flag, Record, encode_slot
 from dume.core.redaction import redact_value
 from dume.core.schema import Schema
 from dume.core.values import Value, check_size, same, storable
-from dume.kinds.registers import block, history, proposals, schemas
+from dume.kinds.registers import block, history, schemas
 from dume.kinds.registers.history import Action, HistoryEntry
-from dume.kinds.registers.state import Register, delete_register, put_register, read_register
+from dume.kinds.registers.state import (
+    NUMBER,
+    Register,
+    delete_register,
+    put_register,
+    read_register,
+)
+from dume.records import policy
+from dume.records.edit import Edit
 from dume.records.entities import open_entity, save_entity
-from dume.store.contract import Draft
 
-EXTRACTION_ORIGIN = "extraction"
-MODEL_ORIGINS = frozenset({"assistant", "mcp", EXTRACTION_ORIGIN})
 INGEST_ORIGIN = "ingest"
+READ = "read"  # the journal's action for whatever a file does to a register
 
 _ACTIVE, _FROM_FILE = int(Flag.ACTIVE), int(Flag.ACTIVE | Flag.BACKGROUND)
+_LOCKED = int(Flag.LOCKED)
 
 
 class Written(NamedTuple):
     register: Register
     changed: bool
-    redacted: tuple[str, ...] = ()  # the kinds of secret that were taken out
 
 
 class RegisterWriter:
-    def __init__(
-        self, draft: Draft, entity: Entity, budget: int, *, background: bool = False
-    ) -> None:
+    """Use it in a `with` block, at the end of which the block is rendered."""
+
+    def __init__(self, edit: Edit, *, background: bool = False) -> None:
         """With `background`, values are a file's, whoever asked for it to be read."""
+        self.edit = edit
+        self.draft = edit.draft
+        self.entity = edit.entity
         self._background = background
         self._flags = _FROM_FILE if background else _ACTIVE
-        self._origin = INGEST_ORIGIN if background else draft.actor.origin
-        self.draft, self.entity, self._budget = draft, entity, budget
-        self._first = self._position = history.next_position(draft, entity)
-        self._added = self._hidden = 0
+        self._origin = INGEST_ORIGIN if background else edit.author.origin
+        self._positions = edit.shared(_positions)
+        self._changed = False
+        self._added = 0
+        self._hidden = 0
         self._replaced: list[Register] | None = []  # None once the block gains or loses a key
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type is None and self._position > self._first:
-            if self._replaced and block.amend_block(
-                self.draft, self.entity, self._budget, self._replaced
-            ):
-                return
-            info = open_entity(self.draft, self.entity)
-            info.registers += self._added
-            info.hidden += self._hidden
-            save_entity(self.draft, self.entity, info)
-            block.save_block(self.draft, self.entity, self._budget)
+        if error_type is not None or not self._changed:
+            return
+        budget = self.edit.settings.state_budget
+        if self._replaced and block.amend_block(self.draft, self.entity, budget, self._replaced):
+            return
+        info = open_entity(self.draft, self.entity)
+        info.registers += self._added
+        info.hidden += self._hidden
+        save_entity(self.draft, self.entity, info)
+        block.save_block(self.draft, self.entity, budget)
+
+    def current(self, key: str | int) -> Register | None:
+        return read_register(self.draft, self.entity, key)
 
     def set(self, key: str | int, value: Value, *, if_revision: int | None = None) -> Written:
         schema = schemas.find_schema(self.draft, self.entity, key)
         before = self.current(schema.opcode) if schema else None
         _check_revision(before, if_revision)
-        value, redacted = self._admit(key, value, schema)
+        value = self.admit(key, value, schema)
         kind, slot = encode_slot(value, schema.enum_index(value) if schema else None)
-        present = before and same(before.value, value) and before.record.slot == slot
-        if before and present and before.record.background == self._background:
-            return Written(before, False, redacted)
-        self.check_unlocked(before)
-        schema = schema or self._mint(str(key))
-        flags = self._flags | int(kind) | (before.record.flags & MARKS if before else 0)
+        marks = 0
+        if before:
+            record = before.record
+            if same(before.value, value) and record.slot == slot and not self._takes_over(before):
+                self._confirm(before.key)
+                return Written(before, False)
+            self.check_unlocked(before)
+            marks = record.flags & MARKS
+        schema = schema or self.mint(str(key))
+        flags = self._flags | int(kind) | marks
         raw = Record(self.entity.id, schema.opcode, flags, int(self.draft.now), slot).pack()
-        after = Register(raw, schema.name, value, self._origin, *self._moment)
+        after = Register(raw, schema.name, value, self._origin, *self.next_moment())
         self._change("set", before, after)
-        return Written(after, True, redacted)
+        return Written(after, True)
 
-    def propose(self, key: str, value: Value | None) -> None:
-        """Hold a write for approval. None proposes to unset."""
-        key = normal_key(key)
-        if value is not None:
-            value, _ = self._admit(key, value, schemas.find_schema(self.draft, self.entity, key))
-        current = self.current(key)
-        if same(current.value if current else None, value):
-            proposals.drop_proposal(self.draft, self.entity, key)
-        else:
-            self.check_unlocked(current)
-            proposals.hold_proposal(self.draft, self.entity, key, value)
-
-    def _admit(
-        self, key: str | int, value: Value, schema: Schema | None
-    ) -> tuple[Value, tuple[str, ...]]:
-        """The value as it may be stored, and the kinds of secret taken out of it."""
+    def admit(self, key: str | int, value: Value, schema: Schema | None) -> Value:
+        """The value as it may be stored. What counts as a secret depends on the key's type."""
         if schema is None and isinstance(key, int):
             raise InvalidError(f"No register has the opcode {key}.", code="unknown_opcode")
         name = schema.name if schema else normal_key(str(key))
@@ -102,8 +104,9 @@ class RegisterWriter:
             text, kinds = redact_value(name, str(value))
             if kinds:
                 check_size(text, "A value with its secrets redacted")
-                return text, kinds
-        return value, ()
+                self.edit.screen.note(name, kinds)
+                return text
+        return value
 
     def unset(self, key: str | int, *, if_revision: int | None = None) -> Register | None:
         """Returns what was removed."""
@@ -112,6 +115,8 @@ class RegisterWriter:
         if before:
             self.check_unlocked(before)
             self._change("unset", before, None)
+        elif isinstance(key, str):
+            self._confirm(normal_key(key))
         return before
 
     def mark(self, key: str | int, flag: Flag, on: bool) -> Written:
@@ -131,33 +136,64 @@ class RegisterWriter:
         current = self.current(entry.key)
         self.check_unlocked(current)
         restored = self._refitted(entry.before) if _replaced_value(entry) else current
-        if restored and current and entry.before:
-            switched = entry.changed_marks
-            marks = (current.record.flags & ~switched) | (entry.before.record.flags & switched)
-            restored = self._restamped(restored, restored.record.flags & ~MARKS | marks & MARKS)
-        elif restored:
-            restored = self._restamped(restored, restored.record.flags)
-        if restored or current:
-            self._change("undo", current, restored, undoes=entry.revision)
-        else:  # nothing is left to take back, but the revision must count as undone
-            self._log("undo", entry.key, self._inactive(entry.raw), None, None, entry.revision)
+        if restored:
+            flags = restored.record.flags
+            if current and entry.before:
+                switched = entry.changed_marks
+                marks = (current.record.flags & ~switched) | (entry.before.record.flags & switched)
+                flags = flags & ~MARKS | marks & MARKS
+            restored = self._restamped(restored, flags)
+        self._change("undo", current, restored, undoes=entry.revision)
 
-    def current(self, key: str | int) -> Register | None:
-        return read_register(self.draft, self.entity, key)
+    def refit(self, schema: Schema) -> None:
+        """Store the key's value as its new type holds it. Whose value it is does not change."""
+        current = self.current(schema.opcode)
+        fitted = self._refitted(current)
+        if current is None or fitted is None:
+            return
+        if fitted.raw != current.raw or not same(fitted.value, current.value):
+            self.check_unlocked(current)
+            self._change("set", current, self._restamped(fitted, fitted.record.flags))
+
+    def put_back(self, register: Register) -> None:
+        """One that was removed, with its origin and marks. Its key must have no value."""
+        if restored := self._refitted(register):
+            self._change("undo", None, self._restamped(restored, restored.record.flags))
+
+    def adopt(self, register: Register) -> None:
+        """One from another home, whose history is the caller's. Its key must have no value."""
+        put_register(self.draft, self.entity, register)
+        block.add_candidate(self.draft, register)
+        self._count(None, register)
 
     def check_unlocked(self, register: Register | None) -> None:
-        if register and register.record.locked and self.draft.actor.origin in MODEL_ORIGINS:
-            raise ConflictError(
-                f"{register.key} is locked: only a person can change it.", code="locked"
-            )
+        if register and register.record.locked:
+            policy.check_unlocked(self.edit.author, register.key)
 
-    @property
-    def _moment(self) -> tuple[int, int]:
-        return self.draft.revision, self._position
+    def mint(self, key: str) -> Schema:
+        schema = Schema(schemas.mint_opcode(self.draft, self.entity), normal_key(key))
+        schemas.save_schema(self.draft, self.entity, schema)
+        return schema
+
+    def next_moment(self) -> tuple[int, int]:
+        """This revision, and a new position in it."""
+        return self.draft.revision, next(self._positions)
+
+    def _takes_over(self, before: Register) -> bool:
+        """A value that a file or a model gave becomes a person's when that person states it."""
+        if before.record.background != self._background:
+            return True
+        is_models = before.origin in policy.MODEL_ORIGINS and not before.record.locked
+        return is_models and not self.edit.author.is_model
+
+    def _confirm(self, key: str) -> None:
+        """A model that states what is so already no longer proposes anything else."""
+        if self.edit.author.is_model:
+            self.edit.settles(NUMBER, name_hash(key))
 
     def _restamped(self, register: Register, flags: int) -> Register:
         record = register.record._replace(flags=flags, timestamp=int(self.draft.now))
-        revision, position = self._moment
+        revision, position = self.next_moment()
         return replace(register, raw=record.pack(), revision=revision, position=position)
 
     def _refitted(self, register: Register | None) -> Register | None:
@@ -167,13 +203,9 @@ class RegisterWriter:
             return None
         value = schema.fit(register.value)
         kind, slot = encode_slot(value, schema.enum_index(value))
-        record = register.record._replace(flags=register.record.flags & ~KINDS | kind, slot=slot)
+        flags = register.record.flags & ~KINDS | kind
+        record = register.record._replace(opcode=schema.opcode, flags=flags, slot=slot)
         return replace(register, raw=record.pack(), value=value)
-
-    def _mint(self, key: str) -> Schema:
-        schema = Schema(schemas.mint_opcode(self.draft, self.entity), normal_key(key))
-        schemas.save_schema(self.draft, self.entity, schema)
-        return schema
 
     def _change(
         self,
@@ -182,45 +214,39 @@ class RegisterWriter:
         after: Register | None,
         undoes: int | None = None,
     ) -> None:
-        subject = after or before
-        if subject is None:
-            return
+        draft = self.draft
         if before:
-            block.remove_candidate(self.draft, before)
+            block.remove_candidate(draft, before)
         if after:
-            put_register(self.draft, self.entity, after)
-            block.add_candidate(self.draft, after)
-            raw, value = after.raw, after.value
+            put_register(draft, self.entity, after)
+            block.add_candidate(draft, after)
+            key, raw, value, position = after.key, after.raw, after.value, after.position
+        elif before:
+            delete_register(draft, self.entity, before.record.opcode)
+            inactive = before.record._replace(flags=0, timestamp=int(draft.now), slot=b"")
+            key, raw, value, position = before.key, inactive.pack(), None, next(self._positions)
         else:
-            delete_register(self.draft, self.entity, subject.record.opcode)
-            raw, value = self._inactive(subject.raw), None
-        was_hidden, is_hidden = _is_hidden(before), _is_hidden(after)
+            return
+        self._count(before, after)
+        entry = HistoryEntry(
+            action, key, raw, value, self._origin, draft.revision, position, before, undoes
+        )
+        history.append_entry(draft, self.entity, entry)
+        slot = name_hash(key)
+        self.edit.log(NUMBER, slot, READ if self._background else entry.deed, version=position)
+        if entry.changed_value or entry.changed_marks & _LOCKED:
+            self.edit.settles(NUMBER, slot)
+
+    def _count(self, before: Register | None, after: Register | None) -> None:
+        was_hidden = before is not None and before.record.hidden
+        is_hidden = after is not None and after.record.hidden
+        self._changed = True
         self._added += bool(after) - bool(before)
         self._hidden += is_hidden - was_hidden
         if self._replaced is not None and before and after and not (was_hidden or is_hidden):
             self._replaced.append(after)
         else:
             self._replaced = None
-        entry = self._log(action, subject.key, raw, value, before, undoes)
-        if entry.changed_value or entry.changed_marks & Flag.LOCKED.value:
-            proposals.drop_proposal(self.draft, self.entity, subject.key)
-
-    def _inactive(self, raw: bytes) -> bytes:
-        return Record.unpack(raw)._replace(flags=0, timestamp=int(self.draft.now), slot=b"").pack()
-
-    def _log(
-        self,
-        action: Action,
-        key: str,
-        raw: bytes,
-        value: Value | None,
-        before: Register | None,
-        undoes: int | None,
-    ) -> HistoryEntry:
-        entry = HistoryEntry(action, key, raw, value, self._origin, *self._moment, before, undoes)
-        history.append_entry(self.draft, self.entity, entry)
-        self._position += 1
-        return entry
 
 
 def not_set(key: str | int) -> NotFoundError:
@@ -228,13 +254,13 @@ def not_set(key: str | int) -> NotFoundError:
     return NotFoundError(f"{name} is not set for this entity.", code="unknown_key")
 
 
-def _is_hidden(register: Register | None) -> bool:
-    return register is not None and register.record.hidden
+def _positions(edit: Edit) -> Iterator[int]:
+    return count()
 
 
 def _replaced_value(entry: HistoryEntry) -> bool:
-    """Setting the value that a file gave takes the register over, which can be undone too."""
-    if entry.before is None or entry.changed_value:
+    """Stating the value that a file or a model gave takes it over, which can be undone too."""
+    if entry.before is None or entry.changed_value or entry.action == "set":
         return True
     return entry.before.record.background != Record.unpack(entry.raw).background
 

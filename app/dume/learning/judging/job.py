@@ -9,7 +9,8 @@ from dume.kinds.memories.model import decode_memory
 from dume.learning.judging.progress import read_progress, save_progress
 from dume.learning.judging.review import Review, Rivals, UnansweredError, wants_review
 from dume.models.judge import Judge
-from dume.store.contract import Store, Tenant
+from dume.records.commit import Records
+from dume.store.contract import Tenant
 from dume.store.spaces import Space
 
 _BATCH = 32  # then other jobs have their turn
@@ -19,9 +20,10 @@ _LONGEST_PAUSE = 600.0
 class ReviewJob:
     name = "judge"
 
-    def __init__(self, store: Store, judge: Judge, rivals: Rivals, pause: float = 2.0) -> None:
+    def __init__(self, records: Records, judge: Judge, rivals: Rivals, pause: float = 2.0) -> None:
         """After a failure it rests for `pause` seconds, doubled for each further one."""
-        self._store, self._judge, self._rivals = store, judge, rivals
+        self._records, self._store = records, records.store
+        self._judge, self._rivals = judge, rivals
         self._first_pause = self._pause = pause
         self._resumes = 0.0
         self._waiting: deque[tuple[Tenant, bytes]] = deque()
@@ -57,7 +59,7 @@ class ReviewJob:
                 self._waiting.append((change.tenant, change.key))
 
     def _review(self, tenant: Tenant, key: bytes, tick: Callable[[], None]) -> bool:
-        review = Review(self._store, self._judge, self._rivals, tenant, owner_of(key), tick)
+        review = Review(self._records, self._judge, self._rivals, tenant, owner_of(key), tick)
         try:
             if review.run(key):
                 self._pause = self._first_pause

@@ -3,8 +3,9 @@
 from msgspec import msgpack
 
 from dume.core.names import name_hash
-from dume.store.contract import SYSTEM_TENANT, Actor, Draft, Store
+from dume.store.contract import SYSTEM_TENANT, Draft, Store
 from dume.store.spaces import Space
+from dume.store.system import write_system
 
 
 def read_progress(store: Store, job: str) -> int:
@@ -17,7 +18,7 @@ def save_progress(store: Store, job: str, progress: int) -> None:
     def decide(draft: Draft) -> None:
         draft.put(Space.JOB, _key(job), msgpack.encode(progress))
 
-    store.write(decide, by=Actor(SYSTEM_TENANT, job)).result()
+    write_system(store, decide)
 
 
 def _key(job: str) -> bytes:

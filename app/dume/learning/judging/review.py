@@ -15,7 +15,6 @@ from dume.core.names import Entity
 from dume.kinds.memories.decisions import Asked, Task, decisions_about, record
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.reading import memory_at, memory_key
-from dume.kinds.memories.screening import Screened
 from dume.kinds.memories.writer import MemoryWriter
 from dume.learning.judging import questions
 from dume.learning.judging.questions import Appraisal, Coexistence, Relation
@@ -23,7 +22,11 @@ from dume.learning.judging.trial import may_retire
 from dume.learning.judging.wording import telling_stems
 from dume.models.judge import Judge, Prompt
 from dume.recall.rivals import age
-from dume.store.contract import Actor, Draft, Store, Tenant
+from dume.records.change import Change
+from dume.records.commit import Records
+from dume.records.edit import Edit
+from dume.records.policy import Author
+from dume.store.contract import Store, Tenant
 
 A = TypeVar("A", bound=Struct)
 Rivals = Callable[[Tenant, Entity, Memory], Sequence[Memory]]
@@ -40,15 +43,36 @@ class UnansweredError(Exception):
     """The judge gave no usable answer. The failure is in the log."""
 
 
+class _Verdict(Change[None], frozen=True):
+    """If a memory has changed meanwhile it does nothing, and that comes round again in the feed."""
+
+    shown: Sequence[Memory]
+    exchanges: Sequence[Asked]
+    effect: Callable[[MemoryWriter], None] | None  # None if the answer is not believed
+
+    def apply(self, edit: Edit) -> None:
+        writer = MemoryWriter.of(edit)
+        if any(writer.current(each.id) != each for each in self.shown):
+            return
+        for asked in self.exchanges:
+            record(edit, asked, accepted=self.effect is not None)
+        if self.effect:
+            self.effect(writer)
+
+
 @dataclass(slots=True)
 class Review:
-    store: Store
+    records: Records
     judge: Judge
     rivals: Rivals
     tenant: Tenant
     entity: Entity
     tick: Callable[[], None]  # raises if the work should stop
     _answered: bool = False
+
+    @property
+    def store(self) -> Store:
+        return self.records.store
 
     def run(self, cell_key: bytes) -> bool:
         """Says whether the judge answered anything."""
@@ -77,7 +101,7 @@ class Review:
             else:
                 salience = memory.salience if _is_scored(memory) else _SALIENCE[answer.importance]
                 filled = replace(memory, type=memory.type or answer.type, salience=salience)
-                writer.update(Screened(filled, ()))  # nothing of the user's text changes
+                writer.update(filled)
 
         self._commit([memory], [asked], apply if believed else None)
 
@@ -117,16 +141,8 @@ class Review:
         exchanges: Sequence[Asked],
         apply: Callable[[MemoryWriter], None] | None,
     ) -> None:
-        """A memory that has changed meanwhile comes round again in the feed."""
-
-        def decide(draft: Draft) -> None:
-            if all(memory_at(draft, memory_key(self.entity, each.id)) == each for each in shown):
-                for asked in exchanges:
-                    record(draft, self.entity, asked, accepted=apply is not None)
-                if apply:
-                    apply(MemoryWriter(draft, self.entity))
-
-        self.store.write(decide, by=Actor(self.tenant, "judge")).result()
+        verdict = _Verdict(shown, exchanges, apply)
+        self.records.commit(Author.upkeep("judge", self.tenant), self.entity, verdict)
 
     def _active(self, cell_key: bytes) -> Memory | None:
         with self.store.read(self.tenant) as snapshot:

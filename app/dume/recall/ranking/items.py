@@ -53,10 +53,6 @@ def label(text: str | bytes) -> int:
     return int.from_bytes(hashlib.blake2b(raw, digest_size=8).digest(), signed=True) if raw else 0
 
 
-def searchable_memory(raw: bytes) -> str:
-    return decode_memory(raw).content
-
-
 def file_mark(db: sqlite3.Connection) -> int:
     """Tells this file from one rebuilt in its place, whose rows mean other cells."""
     return int(db.execute("SELECT mark FROM file").fetchall()[0][0])

@@ -37,6 +37,7 @@ def migrate(path: Path, url: str, timeout: float) -> tuple[int, int]:
 
 
 def _move(cells: Cells, heartbeat: Heartbeat, connection: Connection) -> tuple[int, int]:
+    """Cells of an older format move as they are, and the first node to start migrates them."""
     replica = Replica(cells)
     tables.create(connection)
     own, head = replica.position, tables.lock_head(connection)

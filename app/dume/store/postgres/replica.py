@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 import psycopg
@@ -10,10 +11,11 @@ from dume.core.errors import DatabaseError, StoreError
 from dume.store.cells import Cells, Row
 from dume.store.copying import copy_rows, replace_cells
 from dume.store.environment import Lease, Transaction
+from dume.store.migrations import migrate_cells
 from dume.store.position import Position, read_position, write_position
 from dume.store.postgres import tables
-from dume.store.postgres.link import Connection
-from dume.store.versions import check_format
+from dume.store.postgres.link import Connection, Heartbeat
+from dume.store.versions import FORMAT
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +30,24 @@ class Replica:
         with Lease.on(self._cells.environment) as lease:
             return read_position(self._cells, lease.txn)
 
+    def is_readable(self) -> bool:
+        """Whether it holds a copy of a database, in this version's format."""
+        try:
+            position = self.position
+        except StoreError:  # a newer Dume shares the home
+            return False
+        return bool(position.database) and position.format == FORMAT
+
     def pull(self, connection: Connection) -> None:
-        if self._head(connection) == self.position:
-            return
-        while not self._transact(partial(self._follow, connection)):
-            self.rebuilding = True
-            try:
-                self._rebuild(connection)
-            finally:
-                self.rebuilding = False
+        head = self._head(connection)
+        if head.format < FORMAT:
+            self.rebuilding = True  # until it has been migrated, the copy cannot be read
+            self._catch_up(connection)
+            self._migrate(connection)
+            self._catch_up(connection)
+        elif head != self.position:
+            self._catch_up(connection)
+        self.rebuilding = False
 
     def abandon(self) -> None:
         """Ends a pull that is under way, or closing a new node would wait for its whole copy."""
@@ -56,6 +67,42 @@ class Replica:
                 "give this node a new home to follow that database.",
                 code="wrong_database",
             )
+
+    def _catch_up(self, connection: Connection) -> None:
+        while not self._transact(partial(self._follow, connection)):
+            was_rebuilding = self.rebuilding
+            self.rebuilding = True
+            try:
+                self._rebuild(connection)
+            finally:
+                self.rebuilding = was_rebuilding
+
+    def _migrate(self, connection: Connection) -> None:
+        """One commit changes the cells and the format. From then on, older nodes refuse both."""
+        head = tables.lock_head(connection)
+        if head.format < FORMAT:
+            log.warning("The database has format %d. Migrating it to %d.", head.format, FORMAT)
+            with closing(Heartbeat(connection.patience)) as heartbeat:
+                position = self._transact(partial(self._rehearse, connection, heartbeat, head))
+            tables.commit(connection, head, position)
+        else:
+            connection.rollback()  # another node was first
+
+    def _rehearse(
+        self, connection: Connection, heartbeat: Heartbeat, head: Position, txn: Transaction
+    ) -> Position:
+        """Only the database keeps the result, which this replica then follows like any other."""
+        own = read_position(self._cells, txn)
+        with tables.changes_after(connection, own) as (_, follows, rows):
+            copy_rows(self._cells, txn, self._until_abandoned(rows))
+        if not follows:
+            raise DatabaseError("The database changed while it was being migrated. Try again.")
+        self._cells.set_head(txn, head.revision)
+        with heartbeat.on(connection):
+            migrate_cells(self._cells, txn, head.format)
+            tables.put_rows(connection, self._cells.rows_after(txn, head.revision))
+        revision = head.revision + 1 if head.revision else 0  # an empty one stays empty
+        return tables.next_position(head, revision)._replace(format=FORMAT)
 
     def _until_abandoned(self, rows: Iterator[Row]) -> Iterator[Row]:
         for row in rows:
@@ -78,7 +125,6 @@ class Replica:
         return tables.read_head(connection)
 
     def _follow(self, connection: Connection, txn: Transaction) -> bool:
-        check_format(txn, self._cells.meta)
         own = read_position(self._cells, txn)
         with tables.changes_after(connection, own) as (head, follows, rows):
             self.check(own, head)

@@ -25,7 +25,7 @@ from dume.store.postgres.link import Address, Connection, Heartbeat, Link, cause
 from dume.store.postgres.probe import Probe
 from dume.store.postgres.replica import Replica
 from dume.store.postgres.watch import Watch
-from dume.store.versions import check_format
+from dume.store.versions import FORMAT
 
 T = TypeVar("T")
 
@@ -106,6 +106,8 @@ class PostgresStore(BaseStore):
     ) -> list[T]:
         """The result, or none if the replica must first catch up."""
         head = tables.lock_head(connection)
+        if head.format < FORMAT:  # it was restored from an old dump, and awaits its migration
+            return []
         if (missed := self._missed(connection, head)) is None:
             return []
         if reads and missed:
@@ -152,8 +154,8 @@ class PostgresStore(BaseStore):
         missed: list[Row],
     ) -> tuple[T, Position]:
         cells = self._cells
-        check_format(txn, cells.meta)
-        if (known := cells.head(txn)) > head.revision:
+        known = read_position(cells, txn).revision
+        if known > head.revision:
             connection.close()  # so that the link tries again
             raise psycopg.OperationalError("the head's lock was lost while this process was paused")
         copy_rows(cells, txn, (row for row in missed if row[1] > known))

@@ -95,7 +95,8 @@ DELETE FROM dume_cells WHERE address = ANY (ARRAY(
 """
 _COMMIT = """
 INSERT INTO dume_commits VALUES ({revision}, '\\x{commit}');
-UPDATE dume_head SET database = '\\x{database}', revision = {revision}, commit = '\\x{commit}';
+UPDATE dume_head SET format = {format},
+    database = '\\x{database}', revision = {revision}, commit = '\\x{commit}';
 COMMIT
 """
 
@@ -162,14 +163,14 @@ def put_rows(connection: Connection, rows: Iterable[Row]) -> int:
 
 
 def next_position(head: Position, revision: int) -> Position:
-    return Position(head.database, revision, secrets.token_bytes(ID_BYTES))
+    return Position(head.database, revision, secrets.token_bytes(ID_BYTES), head.format)
 
 
 def commit(connection: Connection, old: Position, new: Position) -> None:
     horizon = new.revision - KEPT_REVISIONS
     if horizon > 0 and old.revision // _SWEEP_EVERY != new.revision // _SWEEP_EVERY:
         connection.execute(_SWEEP.format(horizon), prepare=False)
-    ids = {"database": new.database.hex(), "commit": new.commit.hex()}
+    ids = {"database": new.database.hex(), "commit": new.commit.hex(), "format": new.format}
     try:
         connection.execute(_COMMIT.format(revision=new.revision, **ids), prepare=False)
     except psycopg.Error as error:
@@ -204,10 +205,11 @@ def _reading(connection: Connection, query: str, values: dict[str, Any]) -> Iter
 def _position(row: tuple[Any, ...] | None) -> Position:
     if row is None:
         raise DatabaseError("Dume's tables are incomplete. Let their restore finish, or repeat it.")
-    if row[0] != FORMAT:
+    if row[0] > FORMAT:
         raise DatabaseError(
-            f"The database has format {row[0]}, and this version of Dume reads format {FORMAT}. "
-            "Upgrade Dume to use it.",
+            f"The database has format {row[0]}, and this version of Dume reads up to format "
+            f"{FORMAT}. Upgrade Dume to use it.",
             code="store_format_too_new",
         )
-    return Position(*row[1:4])
+    format, database, revision, commit = row[:4]
+    return Position(database, revision, commit, format)

@@ -53,7 +53,7 @@ class Watch:
     def _run(self) -> None:
         while asked := self._next():
             trouble = self._pull()
-            self.has_copy = self.has_copy or bool(self._replica.position.database)
+            self.has_copy = self.has_copy or self._replica.is_readable()
             with self._changed:
                 self._report(trouble)
                 self.trouble = trouble

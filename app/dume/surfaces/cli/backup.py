@@ -74,7 +74,7 @@ def restore(
             raise DatabaseError("The database is out of reach. Nothing was restored.")
         if not yes and holds_data(runtime.store):
             _ask(settings.home, saved.manifest)
-        job = Restore(runtime.store, settings.home, saved, add_keys)
+        job = Restore(runtime.records, settings.home, saved, add_keys)
         revision = _carry_out(runtime, job)
     copy = job.safety_copy and str(job.safety_copy)
     if copy:
@@ -91,7 +91,7 @@ def _carry_out(runtime: Runtime, job: "Restore") -> int:
         runtime.scratch.drop(b"")  # they are left from a store that was removed
     revision = job.load_cells()
     try:
-        job.start_conversations_afresh(revision, runtime.settings.state_budget)
+        job.start_conversations_afresh(revision)
         job.place_files()
         if not align_mirrors(job.home, runtime.store):
             job.notes.append("Some copies under assets/ could not be brought up to date.")

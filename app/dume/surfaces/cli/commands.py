@@ -32,6 +32,7 @@ _RENAMED = {"opcode": "key", "k": "limit"}  # what the other doors call it where
 _ABOUT_AN_ENTITY = (
     *("state", "get", "history", "profile", "wake", "handoffs", "requests", "stats", "forget"),
     *("search", "zoom", "impact", "context", "memories list", "documents list", "rules list"),
+    *("bin list",),
 )
 _SHARED = (
     ("as_json", AsJson, False),

@@ -95,16 +95,16 @@ def allow(
 
 def _allow(call: "Call", root: Path) -> None:
     from dume.intake.crawl import Crawl
-    from dume.kinds.documents.roots import allow_root
+    from dume.kinds.documents.changes import AllowRoot
 
     Crawl(root).check()
-    call.write(lambda draft: allow_root(draft, root))
+    call.commit(AllowRoot(root, allowed=True))
 
 
 def _revoke(call: "Call", root: Path) -> None:
-    from dume.kinds.documents.roots import revoke_root
+    from dume.kinds.documents.changes import AllowRoot
 
-    if not call.write(lambda draft: revoke_root(draft, root)):
+    if not call.commit(AllowRoot(root, allowed=False)).result:
         message = f"{excerpt(str(root), 200)} was not allowed by a command. See `dume allow`."
         raise NotFoundError(message, code="unknown_path")
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar, cast
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 import typer
@@ -17,7 +17,8 @@ from dume.core.errors import InvalidError, excerpt
 from dume.core.names import Entity
 from dume.runtime import Runtime
 from dume.settings import load_settings
-from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Actor, Draft, Store
+from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Draft, Store
+from dume.store.system import write_system
 from dume.surfaces.cli.opening import given_tenant
 from dume.surfaces.cli.options import AsJson, Config
 
@@ -165,4 +166,4 @@ def _limit(flag: str, typed: str, number: Callable[[str], float]) -> float | Non
 
 def _write(config: Path | None, decide: Callable[[Draft], T]) -> T:
     with Runtime(load_settings(config)) as runtime:
-        return cast(T, runtime.store.write(decide, by=Actor(SYSTEM_TENANT, "cli")).result().result)
+        return write_system(runtime.store, decide)

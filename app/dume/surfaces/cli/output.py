@@ -134,6 +134,8 @@ def _spelled(name: str, value: object) -> str:
             return spell(value)
         case BaseModel() if "human_value" in (fields := dict(value)):
             return f"{fields['opcode_name']}={_spelled('', fields['human_value'])}"
+        case BaseModel() if "__str__" in vars(type(value)):
+            return str(value)
         case BaseModel() | dict():
             return ", ".join(f"{key}={_spelled('', each)}" for key, each in dict(value).items())
         case list() | tuple():

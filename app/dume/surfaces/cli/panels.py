@@ -2,9 +2,8 @@
 
 PANELS = {
     "Start here": ("serve", "connect", "doctor", "set", "get", "state", "remember", "search"),
-    "Facts: one current value for each key": (
-        *("unset", "history", "undo", "lock", "pin", "flush", "proposals", "schema"),
-    ),
+    "Facts: one current value for each key": (*("unset", "lock", "pin", "flush", "schema"),),
+    "Seeing changes and taking them back": ("history", "undo", "proposals", "bin"),
     "Memories and documents": (
         *("ingest", "allow", "query", "forget", "profile", "dream"),
         *("memories", "documents", "cards", "decisions"),
@@ -18,10 +17,11 @@ PANELS = {
 PANEL_OF = {name: title for title, names in PANELS.items() for name in names}
 
 GROUPS = {
+    "bin": "Restore or erase what a chat or a model has forgotten.",
     "cards": "File and read pull requests, errors and incidents.",
     "documents": "List and remove what was ingested.",
     "memories": "List, change, pin and link memories.",
-    "proposals": "Approve or reject the writes that a model proposed.",
+    "proposals": "Approve or reject the changes that are held.",
     "rules": "Keep the rules that every conversation is shown.",
     "schema": "Give keys types, singly or by the pack.",
     "workflows": "Keep ways of working, to look up when they apply.",

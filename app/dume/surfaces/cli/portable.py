@@ -3,14 +3,13 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dume.core.errors import InvalidError, NotFoundError, TooLargeError, excerpt
-from dume.store.contract import DEFAULT_TENANT_NAME, Draft
+from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.opening import given_path, opened_call, write_lines
 from dume.surfaces.cli.options import AsJson, Config, EntityName, TenantName
 from dume.surfaces.cli.output import say, say_json
@@ -27,7 +26,6 @@ FolderEntity = Annotated[
 ]
 
 _STANDARD_STREAM = "-"
-_KEYS_SHOWN = 10
 
 
 def register(app: typer.Typer) -> None:
@@ -97,7 +95,7 @@ def export(
         if not read_entity(snapshot, call.entity):
             message = f"The entity {excerpt(call.entity.name)} has nothing to export."
             raise NotFoundError(message, code="unknown_entity")
-        write_lines(file, export_lines(snapshot, call.entity))
+        write_lines(file, export_lines(snapshot, call.entity, call.runtime.kinds))
     if file != _STANDARD_STREAM:
         say(f"Exported the entity {call.entity.name} to {file}.", err=True)
 
@@ -113,22 +111,16 @@ def import_file(
     config: Config = None,
 ) -> None:
     """Merge an export of Dume's or OmniDB's into an entity: all of it, or none."""
-    from dume.portable.import_registers import pack_keys
-    from dume.portable.importing import ImportReport, lift_forgetting, merge_lines
+    from dume.portable.importing import Import
     from dume.portable.reading import read_export
 
-    def decide(draft: Draft) -> ImportReport:
-        if forgotten:
-            lift_forgetting(draft, call.entity, lines)
-        return merge_lines(draft, call.entity, lines, call.runtime.settings, packs)
-
-    secrets: set[str] = set()
-    lines = read_export(_read(given_path(file)), secrets)
+    data = _read(given_path(file))
     with opened_call(entity, tenant, config) as call:
-        packs = pack_keys(call.runtime.settings.home)
-        report = call.write(decide)
-        _mirror(call, report.added)
-    notes = list(_import_notes(report.differing, secrets | report.secrets))
+        outcome = call.commit(Import(read_export(data, call.runtime.kinds), forgotten))
+    report = outcome.result
+    notes = list(report.notes)
+    if secrets := sorted(outcome.screen.kinds):
+        notes.append(f"Secrets or personal data were redacted ({', '.join(secrets)}).")
     if as_json:
         counts = {"added": report.added, "passed_over": report.passed_over}
         return say_json({"entity_id": call.entity.name, **counts, "notes": notes})
@@ -147,7 +139,7 @@ def _sync_of(call: "Call", folder: "AgentFolder", named: str | None) -> "Sync":
         raise InvalidError("The entity * is for searching. Name one.", code="invalid_entity")
     with call.read() as snapshot:
         entity = (None if named else entity_of(snapshot, folder)) or call.entity
-    return Sync(call.runtime.store, call.grant.actor(call.origin), entity, folder)
+    return Sync(call.runtime.records, call.author, entity, folder)
 
 
 def _whose(job: "Sync") -> dict[str, str]:
@@ -166,26 +158,6 @@ def _read(file: str) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise TooLargeError(f"A file to import may be {MAX_FILE_BYTES >> 30} GB at most.")
     return data
-
-
-def _mirror(call: "Call", added: Mapping[str, int]) -> None:
-    from dume.kinds.cabinet.pages import mirror_cabinet
-    from dume.kinds.cards.filing import file_name
-    from dume.kinds.cards.store import list_cards
-
-    if added.keys() & {"workflow", "handoff"}:
-        mirror_cabinet(call.assets, call.runtime.store, call.grant.tenant, call.entity)
-    with call.read() as snapshot:
-        for card in list_cards(snapshot, call.entity) if "card" in added else ():
-            call.assets.refresh(file_name(card), partial(getattr, card, "markdown"))
-
-
-def _import_notes(differing: list[str], secrets: set[str]) -> Iterator[str]:
-    if differing:
-        more = f" and {len(differing) - _KEYS_SHOWN:,} more" if differing[_KEYS_SHOWN:] else ""
-        yield f"The entity keeps its own value of {', '.join(differing[:_KEYS_SHOWN])}{more}."
-    if secrets:
-        yield f"Secrets or personal data were redacted ({', '.join(sorted(secrets))})."
 
 
 def _counted(counts: Mapping[str, int], otherwise: str) -> str:

@@ -26,7 +26,9 @@ def mcp(
     serve: Annotated[
         bool, typer.Option("--serve", help="Also start the HTTP server, unless one runs.")
     ] = False,
-    entity: EntityName = None,
+    entity: Annotated[
+        str | None, typer.Option("--entity", help="The one entity that its tools reach.")
+    ] = None,
     tenant: TenantName = DEFAULT_TENANT_NAME,
     config: Config = None,
 ) -> None:

@@ -1,7 +1,10 @@
 """The operation table as REST routes, with their OpenAPI document."""
 
+import hashlib
 import inspect
+import json
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -15,9 +18,10 @@ from starlette.routing import Match
 from dume.core.errors import DumeError, InvalidError
 from dume.core.names import name_hash
 from dume.gateway.routes import dialect_of
-from dume.ops.operation import AlreadyAppliedError, Call, Operation
+from dume.ops.operation import Call, Operation
 from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
+from dume.records.commit import AlreadyAppliedError
 from dume.runtime import Runtime
 from dume.surfaces.http.api_page import api_page
 from dume.surfaces.http.calls import call_of
@@ -79,18 +83,27 @@ def _add_pages(app: FastAPI) -> None:
 def _endpoint(runtime: Runtime, operation: Operation) -> Callable[..., Response]:
     def endpoint(request: Request, arguments: BaseModel, entity: str | None = None) -> Response:
         given = dict(arguments)
-        call = call_of(runtime, request, operation.name, given["entity_id"], entity)
+        digest = partial(_digest, arguments)
+        call = call_of(runtime, request, operation.name, given["entity_id"], entity, digest)
         return Response(_answer(operation, call, given), media_type="application/json")
 
     endpoint.__signature__ = _signature(operation)  # type: ignore[attr-defined]
     return endpoint
 
 
+def _digest(arguments: BaseModel) -> bytes:
+    fields = arguments.model_dump(exclude={"entity_id"})
+    return hashlib.sha256(json.dumps(fields, sort_keys=True, default=repr).encode()).digest()
+
+
 def _answer(operation: Operation, call: Call, arguments: dict[str, Any]) -> bytes:
     if call.once is None:
         return operation(call, arguments).model_dump_json().encode()
     # The first answer is kept on the scratchpad, not in the store, so that it can be forgotten.
-    scratch, key = call.runtime.scratch, call.grant.tenant + call.entity.id + name_hash(call.once)
+    scratch, key = (
+        call.runtime.scratch,
+        call.grant.tenant + call.entity.id + name_hash(call.once.key),
+    )
     try:
         answer = operation(call, arguments).model_dump_json().encode()
     except AlreadyAppliedError:

@@ -1,5 +1,8 @@
 """The upload route. It is not an operation, since its body is not JSON."""
 
+import hashlib
+from functools import partial
+
 from fastapi import FastAPI, Request
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
@@ -24,7 +27,7 @@ def add_upload(app: FastAPI, runtime: Runtime) -> None:
     )
     async def ingest_upload(request: Request) -> Ingested:
         uploads, in_form = await _read_form(request)
-        call = call_of(runtime, request, "ingest_upload", in_form, None)
+        call = call_of(runtime, request, "ingest_upload", in_form, None, partial(_digest, uploads))
         return await run_in_threadpool(_ingest, call, uploads)
 
 
@@ -36,6 +39,14 @@ async def _read_form(request: Request) -> tuple[list[tuple[str, bytes]], str | N
     if not uploads:
         raise InvalidError("Send files as multipart/form-data, as in `curl -F files=@notes.md`.")
     return uploads, entity if isinstance(entity, str) and entity else None
+
+
+def _digest(uploads: list[tuple[str, bytes]]) -> bytes:
+    digest = hashlib.sha256()
+    for name, data in uploads:
+        digest.update(f"{name!a} {len(data)}\n".encode())
+        digest.update(data)
+    return digest.digest()
 
 
 def _ingest(call: Call, uploads: list[tuple[str, bytes]]) -> Ingested:

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from dume.core.names import Entity
+from dume.kinds import KINDS
 from dume.kinds.registers.history import decode_entry
 from dume.ops.register_views import Event
 from dume.records.entities import read_entity
@@ -21,13 +22,7 @@ _EVENTS_A_BATCH = 200
 _BYTES_A_BATCH = 256 * 1024
 _KINDS = {
     Space.HISTORY: "FORGET",  # only forgetting and retention delete or rewrite history
-    Space.PROPOSAL: "PROPOSAL_CHANGE",
-    Space.SCHEMA: "SCHEMA_CHANGE",
-    Space.WORKFLOW: "CABINET_CHANGE",
-    Space.HANDOFF: "CABINET_CHANGE",
-    Space.CARD: "CARD_CHANGE",
-    Space.FILE: "DOCUMENT_CHANGE",
-    Space.MEMORY: "MEMORY_CHANGE",
+    **{space: event for kind in KINDS for space, event in kind.events.items()},
 }
 
 

@@ -18,8 +18,9 @@ from msgspec import msgpack
 from dume.core.errors import StoreError
 from dume.core.names import name_hash
 from dume.runtime import Runtime
-from dume.store.contract import SYSTEM_TENANT, Actor, Draft, Snapshot, Store
+from dume.store.contract import SYSTEM_TENANT, Draft, Snapshot, Store
 from dume.store.spaces import Space
+from dume.store.system import write_system
 from dume.surfaces.jobs.runner import Runner
 
 log = logging.getLogger(__name__)
@@ -50,16 +51,15 @@ def standard_jobs(runtime: Runtime) -> Iterator[Job]:
     from dume.surfaces.jobs.retention import RetentionJob
 
     if judge := runtime.judge:
-        yield ReviewJob(runtime.store, judge, runtime.recall.rivals)
+        yield ReviewJob(runtime.records, judge, runtime.recall.rivals)
     if hours := runtime.settings.dream_hours:
-        yield DreamJob(runtime.store, judge, hours * 3600)
-    if runtime.settings.history_days or runtime.settings.idempotency_days:
-        yield RetentionJob(runtime.store, runtime.settings)
+        yield DreamJob(runtime.records, judge, hours * 3600)
+    yield RetentionJob(runtime.records)
 
 
 class JobLease:
     def __init__(self, store: Store, job: str, seconds: float = _LEASE_SECONDS) -> None:
-        self._store, self._job, self._seconds = store, job, seconds
+        self._store, self._seconds = store, seconds
         self._key, self._holder = name_hash(f"lease {job}"), secrets.token_bytes(16)
         self._renewal = math.inf
 
@@ -92,7 +92,7 @@ class JobLease:
         return holder == self._holder or until <= now
 
     def _write(self, decide: Callable[[Draft], bool | None]) -> bool:
-        return bool(self._store.write(decide, by=Actor(SYSTEM_TENANT, self._job)).result().result)
+        return bool(write_system(self._store, decide))
 
 
 class Background(Runner):

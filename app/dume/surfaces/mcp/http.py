@@ -30,4 +30,5 @@ def create_endpoint(runtime: Runtime) -> ASGIApp:
 def _caller(context: ServerRequestContext[Any]) -> Caller:
     assert context.request is not None
     incoming: Incoming = context.request.scope["dume.request"]
-    return Caller(incoming.grant, incoming.named_entity())
+    named = incoming.named_entity()
+    return Caller(incoming.grant if named is None else incoming.grant.confined(named), named)

@@ -12,6 +12,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from dume.core.errors import DumeError
+from dume.records.commit import HeldError
 from dume.runtime import Runtime
 from dume.surfaces.mcp.tools import TOOLS, Caller, describe_tools, input_schema, run_tool
 
@@ -40,6 +41,8 @@ def create_server(runtime: Runtime, caller_of: Callable[[Context], Caller]) -> S
         try:
             output = run_tool(runtime, caller_of(context), asked.name, asked.arguments or {})
             return _result(output.model_dump(mode="json"), structured=asked.name not in _TEXT_ONLY)
+        except HeldError as held:
+            return _result({"held": True, "id": held.proposal_id, "notes": [held.message]})
         except DumeError as error:
             return _failure(error)
         except Exception:

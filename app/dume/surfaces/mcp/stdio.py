@@ -4,6 +4,8 @@ import argparse
 import asyncio
 import gc
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from dume.access.grant import Grant
@@ -11,13 +13,14 @@ from dume.core.errors import DumeError
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import DEFAULT_TENANT_NAME
+from dume.surfaces.jobs.background import Background, Job
 from dume.surfaces.server.detached import ensure_server
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m dume.mcp_server", description=__doc__)
     parser.add_argument("--serve", action="store_true", help="also start the HTTP server")
-    parser.add_argument("--entity", help="the entity of calls that name none")
+    parser.add_argument("--entity", help="the one entity that its tools reach")
     parser.add_argument("--tenant", default=DEFAULT_TENANT_NAME, help="whose data it reaches")
     parser.add_argument("--config", type=Path, help="a TOML file of settings")
     try:
@@ -31,10 +34,19 @@ def main() -> None:
 def run(*, serve: bool, entity: str | None, tenant: str, config: Path | None) -> None:
     settings = load_settings(config, default_entity_id=entity)
     grant = Grant.whole_tenant(tenant.strip())
-    with Runtime(settings) as runtime:
+    if entity is not None:
+        grant = grant.confined(entity)
+    with Runtime(settings) as runtime, Background(runtime.store, partial(_jobs, runtime)):
         if serve:
             ensure_server(settings.home, config)
         asyncio.run(_speak(runtime, grant))
+
+
+def _jobs(runtime: Runtime) -> Iterator[Job]:
+    """A home may never see a gateway, and its bin must still be emptied in time."""
+    from dume.surfaces.jobs.retention import RetentionJob
+
+    yield RetentionJob(runtime.records)
 
 
 async def _speak(runtime: Runtime, grant: Grant) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from dume.access.grant import Grant
 from dume.core.errors import InvalidError, NotFoundError, excerpt
-from dume.ops.operation import Call
+from dume.ops.operation import Call, Tool
 from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
 from dume.runtime import Runtime
@@ -41,8 +41,12 @@ def describe_tools(tier: str) -> list[dict[str, Any]]:
             "annotations": _ANNOTATIONS[operation.effect],
         }
         for name, (operation, tool) in sorted(TOOLS.items())
-        if _TIERS.index(tool.tier) <= _TIERS.index(tier)
+        if _is_listed(tool, tier)
     ]
+
+
+def _is_listed(tool: Tool, tier: str) -> bool:
+    return _TIERS.index(tool.tier) <= _TIERS.index(tier)
 
 
 @cache
@@ -59,10 +63,14 @@ def input_schema(name: str) -> Schema:
 
 
 def run_tool(runtime: Runtime, caller: Caller, name: str, given: dict[str, Any]) -> BaseModel:
-    """A tool that the chosen list leaves out still runs: the lists only save tokens."""
     if name not in TOOLS:
         raise NotFoundError(f"There is no tool {excerpt(name)}.", code="unknown_tool")
-    operation, _ = TOOLS[name]
+    operation, tool = TOOLS[name]
+    if not _is_listed(tool, runtime.settings.mcp_tools):
+        raise NotFoundError(
+            f"The tool {name} is not offered here: it needs `mcp_tools` set to {tool.tier}.",
+            code="unknown_tool",
+        )
     arguments = _validate(name, given)
     runtime.store.catch_up()
     asked = arguments["entity_id"] if caller.named_entity is None else caller.named_entity

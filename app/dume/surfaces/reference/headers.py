@@ -15,7 +15,8 @@ HEADERS = (
         "response",
         'The directives of yours that were saved, as in `DB, NOTE;note="a secret was redacted"`.',
     ),
-    ("X-Dume-Rejected", "response", "Those that were not, each with its `cause`."),
+    ("X-Dume-Held", "response", "Those that wait for approval, each with its `cause`."),
+    ("X-Dume-Rejected", "response", "Those that were refused, each with its `cause`."),
     (
         "X-Dume-Prompt",
         "response",

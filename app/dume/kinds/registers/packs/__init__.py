@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -11,9 +12,9 @@ from msgspec import Struct
 
 from dume.core.errors import InvalidError, NotFoundError, TooLargeError, excerpt
 from dume.core.names import normal_key
-from dume.core.schema import DataType, Schema
-from dume.kinds.registers.declarations import Declaration, checked, declare
-from dume.kinds.registers.writer import RegisterWriter
+from dume.core.schema import DataType
+from dume.kinds.registers.changes import Declare
+from dume.kinds.registers.declarations import Declaration
 
 FIRST_OPCODES = {
     "software_dev": 1200,
@@ -37,6 +38,10 @@ class Pack(NamedTuple):
     description: str
     declarations: list[Declaration]
     first_opcode: int | None = None
+
+    @property
+    def change(self) -> Declare:
+        return Declare(self.declarations, self.name, self.first_opcode)
 
 
 def pack_files(home: Path) -> dict[str, Path]:
@@ -90,18 +95,15 @@ def _types_in_lower_case(contents: Mapping[str, Any]) -> Mapping[str, Any]:
     return contents
 
 
-def load_pack(writer: RegisterWriter, pack: Pack) -> list[Schema]:
-    """All of it or, if one key cannot take its type, none."""
-    seen: set[str] = set()
-    for declaration in pack.declarations:
-        if (key := normal_key(declaration.name)) in seen:
-            raise InvalidError(f"The pack {pack.name} declares {key} twice.", code="invalid_pack")
-        seen.add(key)
-        checked(writer, declaration)
-    return [
-        declare(writer, declaration, pack.first_opcode and pack.first_opcode + place)
-        for place, declaration in enumerate(pack.declarations)
-    ]
+@cache
+def pack_keys() -> dict[int, str]:
+    """What each opcode of Dume's packs means, loaded or not."""
+    folder = Path(__file__).parent
+    return {
+        opcode: normal_key(declaration.name)
+        for name, first in FIRST_OPCODES.items()
+        for opcode, declaration in enumerate(read_pack(folder / f"{name}.toml").declarations, first)
+    }
 
 
 def _plain(name: str) -> str:

@@ -94,8 +94,8 @@ async function save(key, text, revision) {
 }
 
 async function undo(revision) {
-  const { changes } = await post("/api/undo", { revision });
-  tell(`Undid the change to ${changes.length === 1 ? changes[0].opcode_name : count(changes.length, "register")}.`);
+  const { text } = await post("/api/undo", { revision });
+  tell(text);
 }
 
 function card(register, fresh) {
@@ -143,12 +143,12 @@ async function showHistory(key) {
     },
     (changes) =>
       table(
-        ["When", "Change", "Value", "Origin", ""],
+        ["When", "Change", "Value", "By", ""],
         changes.map((each) => [
           moment(each.timestamp),
-          each.action,
+          each.what,
           each.human_value === null ? "" : spell(each.human_value),
-          each.origin,
+          each.by,
           button(
             "Undo",
             async () => {
@@ -165,16 +165,16 @@ async function showHistory(key) {
 }
 
 function proposalList(proposals) {
-  const rows = proposals.slice(0, 20).map(({ id, kind, key, value, origin }) =>
+  const rows = proposals.slice(0, 20).map(({ id, action, key, value, origin }) =>
     h(
       ".row",
       {},
       h(
         "p.grow",
         {},
-        h("code", {}, kind === "memory" ? "remember" : `${key} →`),
+        h("code", {}, action === "set" ? `${key} →` : `${action} ${key}`.trim()),
         " ",
-        value === null ? "to be unset" : spell(value),
+        value === null ? "" : spell(value),
         h("span.soft", {}, ` from ${origin}`),
       ),
       button("Approve", () => post("/api/proposals/approve", { id }), "primary", { "data-name": `approve ${id}` }),

@@ -105,6 +105,7 @@ function turn(request) {
       request.prompt && badge(request.prompt, request.prompt === "pinned" ? "blue" : "grey"),
       request.committed > 0 && badge(`${request.committed} committed`, "green"),
       request.rejected > 0 && badge(`${request.rejected} rejected`, "red"),
+      request.held > 0 && badge(`${request.held} held`, "amber"),
       h("span.grow"),
       h(
         "span.soft",
@@ -123,11 +124,11 @@ function turn(request) {
   );
 }
 
-const outcome = ({ origin, subject, committed, remark }) =>
+const outcome = ({ origin, subject, committed, fate, remark }) =>
   h(
     ".row",
     {},
-    badge(committed ? "committed" : "rejected", committed ? "green" : "red"),
+    badge(fate, committed ? "green" : fate === "held" ? "amber" : "red"),
     h("code", {}, subject),
     h("span.soft", {}, `by the ${origin}`),
     h("p", {}, remark),

@@ -11,11 +11,12 @@ from dume.settings import Settings
 from dume.store.contract import Store
 from dume.store.opening import open_store
 from dume.store.scratch import Scratch
-from dume.store.spaces import Space
 
 if TYPE_CHECKING:
     from dume.models.judge import Judge
     from dume.recall.searching import Recall
+    from dume.records.commit import Records
+    from dume.records.kind import Kinds
     from dume.search.index import Index
     from dume.telemetry.recorder import Recorder
 
@@ -57,6 +58,19 @@ class Runtime:
             self._opened = opened.pop_all()
 
     @_Part
+    def kinds(self) -> "Kinds":
+        from dume.kinds import KINDS
+
+        return KINDS
+
+    @_Part
+    def records(self) -> "Records":
+        from dume.records.commit import Records
+        from dume.runtime.hooks import standard_hooks
+
+        return Records(self.store, self.settings, self.kinds, standard_hooks(self))
+
+    @_Part
     def scratch(self) -> Scratch:
         scratch = Scratch(
             self.settings.home / "pins",
@@ -69,21 +83,12 @@ class Runtime:
     def index(self) -> "Index":
         # Imported here, since most commands and requests never search.
         from dume.code.tables import CodeFiles
-        from dume.kinds.cards.store import decode_card
-        from dume.kinds.documents.chunks import searchable_chunk
-        from dume.kinds.registers.state import searchable_register
-        from dume.recall.ranking.items import Items, searchable_memory
+        from dume.recall.ranking.items import Items
         from dume.search.index import Index
         from dume.search.projection import Words
 
         words = Words(
-            {
-                Space.PAYLOAD: searchable_register,
-                Space.CARD: lambda raw: decode_card(raw).markdown,
-                Space.CHUNK: searchable_chunk,
-                Space.MEMORY: searchable_memory,
-                Space.MEMORY_VERSION: searchable_memory,
-            }
+            {space: text for kind in self.kinds for space, text in kind.searchable.items()}
         )
         index = Index(self.settings.home / "index", self.store, [words, Items(), CodeFiles()])
         return self._opened.enter_context(closing(index))

@@ -1,0 +1,197 @@
+"""Turns directives into changes, and what became of those into words."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from dume.core.directives import Directive
+from dume.core.errors import DumeError, InvalidError, NotFoundError, TooLargeError, excerpt
+from dume.core.names import Entity
+from dume.core.values import MAX_VALUE_BYTES, from_typed
+from dume.gateway.outcomes import Outcome, rejected, subject_of
+from dume.kinds.cabinet.changes import AddWorkflow
+from dume.kinds.memories.changes import Remember
+from dume.kinds.memories.model import Memory
+from dume.kinds.registers.changes import Flush, SetRegister, UnsetRegister
+from dume.kinds.registers.packs import find_pack
+from dume.kinds.registers.state import NUMBER as REGISTERS
+from dume.records import commit, proposals
+from dume.records.change import Change
+from dume.records.commit import Records
+from dume.records.forget import Forget, Forgotten
+from dume.records.history import in_words
+from dume.records.kind import Summary
+from dume.records.policy import Author
+from dume.records.selection import Selector, Words
+from dume.records.undo import Undo, Undone
+from dume.search.words import STOP_WORDS
+
+MAX_FORGOTTEN = 100
+READING_VERBS = ("bootstrap", "forget", "approve", "reject")  # their changes take I/O to work out
+
+_NAMED = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where in a conversation some directives stand."""
+
+    mark_of: Callable[[Directive], bytes] = lambda _: b""
+    opening: Collection[Directive] = ()  # those that nothing but directives comes before
+    earlier_marks: Callable[[], Collection[bytes]] = tuple
+    turn: Callable[[], bytes] = bytes
+    may_be_resent: bool = False
+
+
+class Translated(NamedTuple):
+    directive: Directive
+    changes: list[Change[Any]]
+    refusal: Outcome | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Translator:
+    records: Records
+    author: Author
+    entity: Entity
+    place: Place
+
+    def translate(self, directives: Sequence[Directive]) -> list[Translated]:
+        due = _last_of_each(directives)
+        sayings = (each.value for each in due if each.verb == "remember" and not each.problem)
+        message = tuple(text for text in sayings if len(text) <= MAX_VALUE_BYTES)
+        return [self._translated(each, message) for each in due]
+
+    def _translated(self, directive: Directive, message: tuple[str, ...]) -> Translated:
+        if directive.problem:
+            return Translated(directive, [], rejected(directive, directive.problem))
+        try:
+            return Translated(directive, self._changes(directive, message))
+        except DumeError as error:
+            return Translated(directive, [], rejected(directive, error.message))
+
+    def _changes(self, directive: Directive, message: tuple[str, ...]) -> list[Change[Any]]:
+        match directive.verb:
+            case "set":
+                return [SetRegister(directive.key, from_typed(directive.value))]
+            case "unset":
+                return [UnsetRegister(directive.key)]
+            case "remember":
+                return [Remember(Memory(directive.value), message=message)]
+            case "rule":
+                return [AddWorkflow.dictated(directive.value)]
+            case "bootstrap":
+                return [find_pack(self.records.settings.home, directive.value).change]
+            case "flush":
+                return [Flush()]
+            case "undo":
+                return [Undo(turn=self.place.turn(), may_be_resent=self.place.may_be_resent)]
+            case "approve":
+                return [proposals.Approve(id) for id in self._held_here()]
+            case "reject":
+                return [proposals.Reject(id) for id in self._held_here()]
+            case "forget":
+                return self._forgetting(directive.value)
+            case "intake" if self.records.settings.assistant_writes == "off":
+                raise InvalidError("No model may save facts while `assistant_writes` is off.")
+        return []  # the learner does an intake's sweep, after this write
+
+    def _held_here(self) -> list[str]:
+        marks = set(self.place.earlier_marks())
+        with self.records.store.read(self.author.grant.tenant) as snapshot:
+            waiting = proposals.oldest_first(snapshot, self.entity)
+        ids = [each.id for each in waiting if not marks.isdisjoint(each.marks)]
+        if not ids:
+            others = " `dume proposals list` shows what waits from elsewhere." if waiting else ""
+            raise NotFoundError(f"nothing from this conversation is waiting.{others}")
+        return ids
+
+    def _forgetting(self, typed: str) -> list[Change[Any]]:
+        """Each register is a change of its own, so that a locked one spares the rest."""
+        every = Words(typed)
+        telling = Words(" ".join(word for word in every.words if word not in STOP_WORDS))
+        if not telling.words:
+            raise InvalidError("name what to forget by its own words, as in `dume: forget Oslo`.")
+        with self.records.store.read(self.author.grant.tenant) as snapshot:
+            selector = Selector(snapshot, self.entity, self.records.kinds, for_good=False)
+            refs = list(selector.holding(every))
+            if not refs and telling.words != every.words:
+                refs = list(selector.holding(telling))
+        if not refs:
+            raise NotFoundError("nothing that is stored holds all of those words.")
+        if len(refs) > MAX_FORGOTTEN:
+            raise TooLargeError(
+                f"{len(refs):,} records hold those words, and a chat may forget {MAX_FORGOTTEN} at "
+                "once. Add words, or run `dume forget --query` in a terminal."
+            )
+        changes: list[Change[Any]] = [Forget(refs=(ref,)) for ref in refs if ref.kind == REGISTERS]
+        if others := tuple(ref for ref in refs if ref.kind != REGISTERS):
+            changes.append(Forget(refs=others))
+        return changes
+
+
+def outcomes_of(directive: Directive, results: Sequence[commit.Outcome[Any]]) -> list[Outcome]:
+    """One for all of a directive's changes that committed, and one for each of the others."""
+    subject = subject_of(directive)
+    committed = [each for each in results if each.fate == "committed"]
+    outcomes = []
+    if committed or not results:
+        remarks = filter(None, (directive.note, _remark(directive, committed)))
+        outcomes.append(Outcome(subject, "committed", "; ".join(remarks)))
+    for each in results:
+        if each.proposal:
+            outcomes.append(Outcome(subject, "held", each.proposal.reason, each.proposal.id))
+        elif each.error:
+            outcomes.append(rejected(directive, each.error.message)._replace(fate=each.fate))
+    return outcomes
+
+
+def _remark(directive: Directive, committed: Sequence[commit.Outcome[Any]]) -> str:
+    results = [each.result for each in committed]
+    match directive.verb:
+        case "undo":
+            return _undone(results[0])
+        case "forget":
+            return _binned(results)
+        case "approve" | "reject":
+            done = "Approved" if directive.verb == "approve" else "Rejected"
+            return f"{done}: {_first_few([excerpt(each.text, 120) for each in results])}."
+    return "a secret was redacted" if any(each.screen.found for each in committed) else ""
+
+
+def _undone(undone: Undone) -> str:
+    if undone.resent:
+        return f"This message has taken back revision {undone.revision} already."
+    return f"Took back revision {undone.revision}: {in_words(undone.rows)}."
+
+
+def _binned(results: Sequence[Forgotten]) -> str:
+    names = [_named(record) for each in results for record in each.records]
+    return f"Moved to the bin, from where dume: undo brings it back: {_first_few(names)}."
+
+
+def _named(summary: Summary) -> str:
+    """A register's value is left out: it must not be the last that the model sees of the key."""
+    if not summary.id:
+        return f"{summary.kind} {summary.key}"
+    return f"{summary.kind} {summary.id} {excerpt(summary.text, 80)}"
+
+
+def _first_few(names: list[str]) -> str:
+    more = [f"and {len(names) - _NAMED} more"] if len(names) > _NAMED else []
+    return "; ".join([*names[:_NAMED], *more]) or "nothing"
+
+
+def _last_of_each(directives: Sequence[Directive]) -> list[Directive]:
+    """So that a resent message which changes its mind writes nothing the second time."""
+    due: dict[object, Directive] = {}
+    for position, directive in enumerate(directives):
+        subject = subject_of(directive)
+        if directive.problem or (subject == directive.verb and directive.verb != "remember"):
+            due[position] = directive
+        elif directive.verb == "remember":
+            due.pop(("remember", directive.value), None)  # it counts where it was said last
+            due["remember", directive.value] = directive
+        else:
+            due[subject] = directive
+    return list(due.values())

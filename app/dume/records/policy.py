@@ -1,0 +1,109 @@
+"""Who may change what. Every rule about rights is here.
+
+| voice     | set, unset, remember  | rules                          | forget     | a lock  |
+|-----------|-----------------------|--------------------------------|------------|---------|
+| person    | commits               | commits                        | for good   | passes  |
+| typed     | commits               | held unless it opens a message | to the bin | refuses |
+| assistant | by `assistant_writes` | never                          | never      | refuses |
+| tool      | by `assistant_writes` | changing a person's is held    | to the bin | refuses |
+
+`upkeep` is Dume's own background work. It touches neither rules nor registers.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+from dume.access.grant import Grant
+from dume.core.errors import ConflictError, ForbiddenError
+from dume.settings import Settings
+from dume.store.contract import Tenant
+
+Voice = Literal["person", "typed", "assistant", "tool", "upkeep"]
+
+MODEL_ORIGINS = frozenset({"assistant", "extraction", "mcp"})
+
+_VOICE_OF_ORIGIN: dict[str, Voice] = {
+    "cli": "person",
+    "rest": "person",
+    "human": "typed",
+    "assistant": "assistant",
+    "extraction": "assistant",
+    "mcp": "tool",
+    "window": "upkeep",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """Who asks for a change. `origin` is the door or job, which each record keeps."""
+
+    grant: Grant
+    origin: str
+    voice: Voice
+
+    @classmethod
+    def through(cls, origin: str, grant: Grant) -> "Author":
+        return cls(grant, origin, _VOICE_OF_ORIGIN[origin])
+
+    @classmethod
+    def upkeep(cls, job: str, tenant: Tenant) -> "Author":
+        """A job knows a tenant by its id alone."""
+        return cls(Grant(tenant, ""), job, "upkeep")
+
+    @property
+    def is_model(self) -> bool:
+        return self.voice in ("assistant", "tool")
+
+
+class Stake(Enum):
+    """What a change turned out to touch that has rules of its own."""
+
+    NEW_RULE = auto()
+    MODELS_RULE = auto()
+    PERSONS_RULE = auto()
+
+
+def check_may_write(author: Author, settings: Settings) -> None:
+    author.grant.check_writable()
+    if author.is_model and settings.assistant_writes == "off":
+        raise ForbiddenError(
+            "No model may change memory while `assistant_writes` is off. Ask the user to do it.",
+            code="assistant_writes_off",
+        )
+
+
+def check_unlocked(author: Author, key: str) -> None:
+    """Call it before changing a register that is locked."""
+    if author.voice == "typed":
+        raise ConflictError(
+            f"{key} is locked. Unlock it first, with `dume lock {key} --off`.", code="locked"
+        )
+    if author.voice != "person":
+        raise ConflictError(f"{key} is locked: only a person can change it.", code="locked")
+
+
+def forgets_for_good(author: Author) -> bool:
+    """Otherwise it goes to the bin."""
+    if author.voice == "assistant":
+        raise ForbiddenError("A reply cannot have anything forgotten.")
+    return author.voice == "person"
+
+
+def only_proposes(author: Author, settings: Settings) -> bool:
+    return author.is_model and settings.assistant_writes == "propose"
+
+
+def reason_to_hold(
+    author: Author, settings: Settings, stakes: set[Stake], *, opens_message: bool
+) -> str:
+    """Empty if the change may commit."""
+    if stakes and author.voice == "assistant":
+        raise ForbiddenError("A reply cannot add or change a rule.")
+    if only_proposes(author, settings):
+        return "a model's changes wait for approval"
+    if author.voice == "tool" and Stake.PERSONS_RULE in stakes:
+        return "it changes a rule that a person made"
+    if author.voice == "typed" and Stake.NEW_RULE in stakes and not opens_message:
+        return "a rule counts at once only at the start of a message"
+    return ""

@@ -1,0 +1,76 @@
+"""The work outside the store that follows a commit, whichever door it came through.
+
+The index and live listeners need no hook: they follow the store's change feed.
+"""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dume.kinds.memories.model import NUMBER as MEMORIES
+from dume.records.commit import Commit, Hook
+from dume.records.copies import Copies
+from dume.store.mirror import Mirror
+
+if TYPE_CHECKING:
+    from dume.runtime import Runtime
+
+# A command ends before an embedder could load, so the next recall embeds what it wrote.
+_SERVED_ORIGINS = ("rest", "mcp", "human", "assistant", "window")
+
+
+def standard_hooks(runtime: "Runtime") -> list[Hook]:
+    mirrored = {kind.number for kind in runtime.kinds if kind.page_spaces}
+
+    def changes_copies(commit: Commit) -> bool:
+        return commit.erasing or any(step and step.kind in mirrored for step in commit.steps)
+
+    return [
+        Hook(lambda commit: commit.forgot, partial(_drop_conversations, runtime)),
+        Hook(changes_copies, partial(_update_copies, runtime)),
+        Hook(lambda commit: commit.erasing, partial(_erase_elsewhere, runtime)),
+        Hook(_has_new_memories, partial(_embed, runtime)),
+    ]
+
+
+def _drop_conversations(runtime: "Runtime", commit: Commit) -> None:
+    """Pins, the text of recent requests and remembered replies may all quote what is forgotten."""
+    scope = commit.author.grant.tenant + commit.entity.id
+    runtime.scratch.drop(scope)
+    if commit.wiped:
+        runtime.telemetry.forget(scope)
+
+
+def _update_copies(runtime: "Runtime", commit: Commit) -> None:
+    grant = commit.author.grant
+    if not grant.tenant_name:  # a server's own job, whose changes that server's follower copies
+        return
+    assets = Mirror(runtime.settings.home, grant.tenant_name, commit.entity)
+    copies = Copies(assets, runtime.store, runtime.kinds, grant.tenant, commit.entity)
+    if commit.erasing:
+        copies.prune()
+    elif commit.undid or commit.forgot:
+        copies.align()
+    else:
+        copies.refresh(step.ref for step in commit.steps if step)
+
+
+def _erase_elsewhere(runtime: "Runtime", commit: Commit) -> list[str]:
+    """Returns a note for each synced folder that could not be changed."""
+    from dume.portable.sync import erase_forgotten
+    from dume.search.index import WHOLE_TENANT
+
+    tenant = commit.author.grant.tenant
+    for scope in (commit.entity.id, WHOLE_TENANT):
+        if runtime.index.path(tenant, scope).exists():
+            runtime.index.use(tenant, scope, lambda _: None)
+    return erase_forgotten(runtime.store, tenant, commit.entity)
+
+
+def _has_new_memories(commit: Commit) -> bool:
+    if commit.author.origin not in _SERVED_ORIGINS:
+        return False
+    return any(step and step.kind == MEMORIES for step in commit.steps)
+
+
+def _embed(runtime: "Runtime", commit: Commit) -> None:
+    runtime.recall.notice(commit.author.grant.tenant, commit.entity)

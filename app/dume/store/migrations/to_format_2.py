@@ -1,0 +1,138 @@
+"""Format 2 has a journal, one form of proposal, and a person's facts first in the block."""
+
+from itertools import groupby
+from typing import Any
+
+from msgspec import msgpack
+
+from dume.core import tags
+from dume.core.names import name_hash
+from dume.core.record import Record
+from dume.core.rules import rule_sentence
+from dume.core.values import spell
+from dume.store.contract import Draft
+from dume.store.spaces import Space
+
+_REGISTER, _MEMORY = 1, 2  # the numbers of those kinds
+_VOICES = {"human": "typed", "assistant": "assistant", "extraction": "assistant", "mcp": "tool"}
+_MODELS = ("assistant", "extraction", "mcp")
+
+
+def migrate(draft: Draft) -> None:
+    _journal_register_history(draft)
+    _convert_register_proposals(draft)
+    _convert_proposed_memories(draft)
+    _rank_persons_first(draft)
+    _drop_outdated_titles(draft)
+
+
+def _journal_register_history(draft: Draft) -> None:
+    """Nothing else had a history, so nothing else can be undone."""
+    for journal_key, cells in groupby(draft.scan(Space.HISTORY), lambda cell: cell.key[:24]):
+        changes = [msgpack.decode(cell.value) for cell in cells]
+        items = [
+            (_REGISTER, name_hash(change["key"]), _action(change), change["position"])
+            for change in changes
+        ]
+        last = changes[-1]
+        timestamp = Record.unpack(last["raw"]).timestamp
+        voice = _VOICES.get(last["origin"], "person")
+        entry = (timestamp, voice, last["origin"], items, "", last.get("undoes") or 0)
+        draft.put(Space.JOURNAL, journal_key, msgpack.encode(entry))
+
+
+def _action(change: dict[str, Any]) -> str:
+    if change["action"] == "undo":
+        return "unset" if change["value"] is None else "set"
+    if change["action"] != "mark" or not change.get("before"):
+        return str(change["action"])
+    before = Record.unpack(change["before"]["raw"])
+    after = Record.unpack(change["raw"])
+    if before.locked != after.locked:
+        return "lock" if after.locked else "unlock"
+    return "pin" if after.pinned else "unpin"
+
+
+def _convert_register_proposals(draft: Draft) -> None:
+    for cell in draft.scan(Space.PROPOSAL):
+        old = msgpack.decode(cell.value)
+        key, value = old["key"], old["value"]
+        if value is None:
+            change = {"change": "unset", "key": key}
+        else:
+            change = {"change": "set", "key": key, "value": value}
+        new = {
+            "id": old["id"],
+            "about": [(_REGISTER, name_hash(key))],
+            "summary": ("register", change["change"], key, value),
+            "change": msgpack.encode(change),
+            "origin": old["origin"],
+            "timestamp": old["timestamp"],
+            "words": key if value is None else f"{key} {spell(value)}",
+        }
+        draft.put(Space.PROPOSAL, cell.key, msgpack.encode(new))
+
+
+def _convert_proposed_memories(draft: Draft) -> None:
+    slots = {cell.value: cell.key for cell in draft.scan(Space.MEMORY_SAID)}
+    for listed in draft.scan(Space.MEMORY_PROPOSED):
+        key = listed.value
+        memory = msgpack.decode(draft.get(Space.MEMORY, key) or b"")
+        del memory["status"]
+        new = {
+            "id": memory["id"],
+            "about": [(_MEMORY, key[16:])],
+            "summary": ("memory", "remember", memory.get("key", ""), memory["content"]),
+            "change": msgpack.encode({"change": "remember", "memory": memory}),
+            "origin": memory.get("origin", ""),
+            "timestamp": int(memory.get("created", 0)),
+            "words": memory["content"],
+        }
+        slot = slots.get(key, key)
+        draft.put(Space.PROPOSAL, slot, msgpack.encode(new))
+        draft.delete(Space.MEMORY_SAID, slot)
+        draft.delete(Space.MEMORY_PROPOSED, listed.key)
+        if _has_attachments(draft, key):
+            # Its versions and links need their memory. Approval makes it active.
+            draft.put(Space.MEMORY, key, msgpack.encode(memory | {"status": "archived"}))
+        else:
+            draft.delete(Space.MEMORY, key)
+
+
+def _has_attachments(draft: Draft, memory_key: bytes) -> bool:
+    return any(draft.scan(Space.MEMORY_VERSION, memory_key)) or any(
+        draft.scan(Space.LINK, memory_key)
+    )
+
+
+def _rank_persons_first(draft: Draft) -> None:
+    """Ranks were 0, and 1 for pinned or locked. They are 0 for a model's, 1, and 2."""
+    for cell in list(draft.scan(Space.PRIORITY)):
+        entity, marked, moment = cell.key[:16], cell.key[16], cell.key[17:]
+        opcode = msgpack.decode(cell.value)[0]
+        payload = msgpack.decode(draft.get(Space.PAYLOAD, entity + opcode.to_bytes(2)) or b"")
+        rank = 2 if marked else int(payload[2] not in _MODELS)
+        draft.delete(Space.PRIORITY, cell.key)
+        draft.put(Space.PRIORITY, entity + bytes([rank]) + moment, cell.value)
+    for cell in draft.scan(Space.BLOCK):
+        _, _, epoch, entries, left_out = msgpack.decode(cell.value)
+        if left_out:
+            # A block of no budget is rendered afresh by whoever reads it.
+            total = left_out + len(msgpack.decode(entries))
+            empty = (tags.state_block(cell.key, [], total), 0, epoch, msgpack.encode({}), total)
+            draft.put(Space.BLOCK, cell.key, msgpack.encode(empty))
+
+
+def _drop_outdated_titles(draft: Draft) -> None:
+    for cell in draft.scan(Space.WORKFLOW):
+        rule = msgpack.decode(cell.value)
+        if not rule.get("rule") or rule.get("retired"):
+            continue
+        versions = draft.scan(Space.WORKFLOW_VERSION, cell.key)
+        first: dict[str, Any] = next((msgpack.decode(each.value) for each in versions), rule)
+        sentence = rule_sentence(rule["title"], rule["trigger"], rule["move"], first["move"])
+        entity = cell.key[:16]
+        briefing = msgpack.decode(draft.get(Space.CABINET, entity) or b"")
+        name = f"rule {rule['id']}"
+        briefing[0][name] = f"{name}: {sentence}"
+        draft.put(Space.CABINET, entity, msgpack.encode(briefing))
