@@ -87,7 +87,7 @@ class Desk:
 
     def state(self):
         """All that a user or a model can see of the records."""
-        seen = {name: _lasting(self.do(name, **given)) for name, given in _LISTS.items()}
+        seen = {name: lasting(self.do(name, **given)) for name, given in _LISTS.items()}
         for memory in seen["list_memories"]["memories"]:
             memory["links"] = self.do("read_memory", id=memory["id"])["links"]
         for card in seen["list_cards"]["cards"]:
@@ -130,7 +130,7 @@ class Desk:
         return preview, self.do("forget", origin, ids=ids, keys=keys)
 
 
-def _lasting(value):
+def lasting(value):
     if isinstance(value, dict):
-        return {key: _lasting(each) for key, each in value.items() if key not in _MOVING}
-    return [_lasting(each) for each in value] if isinstance(value, list) else value
+        return {key: lasting(each) for key, each in value.items() if key not in _MOVING}
+    return [lasting(each) for each in value] if isinstance(value, list) else value

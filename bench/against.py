@@ -1,0 +1,79 @@
+"""A benchmark of this checkout beside the same one of another, such as the last release.
+
+    python -m bench.against ../release cluster --only writes
+
+The other checkout needs its own `.venv`. The two take turns, one round at a time. For each figure
+in the benchmark's tables, this prints the two medians and the median of the rounds' own ratios.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from statistics import median
+
+from bench.loadkit.report import figure, table
+
+HERE = Path(__file__).parent.parent
+
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?![\w-])")
+
+Figures = dict[tuple[str, str], float]  # by row and column
+
+
+def one_round(checkout: Path, benchmark: str, arguments: Sequence[str]) -> Figures:
+    python = checkout / ".venv/bin/python"
+    command = [python, "-m", f"bench.{benchmark}", *arguments, "--rounds", "1"]
+    printed = subprocess.check_output(command, cwd=checkout, text=True)
+    figures: Figures = {}
+    for head, _, *rows in _tables(printed):
+        for row in rows:
+            label = " ".join(cell for cell in row if cell[:1].isalpha())
+            for column, cell in zip(head, row, strict=True):
+                if number := _NUMBER.match(cell):
+                    figures[label, column] = float(number[0].replace(",", ""))
+    return figures
+
+
+def _tables(printed: str) -> Iterator[list[list[str]]]:
+    for is_table, lines in groupby(printed.splitlines(), lambda line: line.startswith("|")):
+        if is_table:
+            yield [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
+
+
+def comparison(ours: list[Figures], theirs: list[Figures]) -> str:
+    rows = []
+    for name in ours[0]:
+        if all(each.get(name) for each in (*ours, *theirs)):
+            here = [each[name] for each in ours]
+            there = [each[name] for each in theirs]
+            ratio = median(a / b for a, b in zip(here, there, strict=True))
+            rows.append([*name, figure(here), figure(there), f"{ratio:.2f}x"])
+    return table(["row", "figure", "here", "there", "ratio"], rows)
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    cli.add_argument("--rounds", type=int, default=5)
+    cli.add_argument("checkout", type=Path)
+    cli.add_argument("benchmark", choices=["gateway", "cluster"])
+    cli.add_argument("arguments", nargs=argparse.REMAINDER, help="the benchmark's own")
+    options = cli.parse_args()
+    ours: list[Figures] = []
+    theirs: list[Figures] = []
+    turns = [(HERE, ours), (options.checkout.resolve(), theirs)]
+    for number in range(options.rounds):
+        for checkout, rounds in turns:
+            rounds.append(one_round(checkout, options.benchmark, options.arguments))
+        turns.reverse()  # so that neither always goes first
+        print(f"Round {number + 1} of {options.rounds} is done.", file=sys.stderr)
+    print(comparison(ours, theirs))
+
+
+if __name__ == "__main__":
+    main()

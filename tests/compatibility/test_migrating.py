@@ -1,0 +1,87 @@
+"""A migration or a commit that is killed leaves what was there before."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+
+import lmdb
+import pytest
+
+from tests.compatibility.samples import FOLDER
+from tests.portable.homes import Home
+from tests.support.gateway import SETTING_PREFIXES
+
+RELEASED = FOLDER / "store1-backup1-export1"
+_DYING = """
+import os, signal, sys
+import {module} as module
+from dume.surfaces.cli.main import run
+
+def dying(*arguments, work=module.{name}):
+    work(*arguments)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+module.{name} = dying
+run(sys.argv[1:])
+"""
+
+
+def killed_after(module, name, dume, *arguments):
+    """Runs a command that dies once that function has first done its work."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(SETTING_PREFIXES)}
+    script = _DYING.format(module=module, name=name)
+    done = subprocess.run([sys.executable, "-c", script, *arguments], env=inherited | dume.env)
+    assert done.returncode == -signal.SIGKILL
+
+
+def raw_store(home):
+    with lmdb.open(str(home / "store"), max_dbs=16, readonly=True) as env, env.begin() as txn:
+        tables = {name: env.open_db(name, txn, create=False) for name, _ in txn.cursor()}
+        return {name: list(txn.cursor(table)) for name, table in tables.items()}
+
+
+def raw_database(postgres, url):
+    names = postgres.run("SELECT tablename FROM pg_tables WHERE tablename LIKE 'dume%'", url)
+    return {
+        name: postgres.run(f"SELECT t::text FROM {name.decode()} t ORDER BY 1", url)
+        for (name,) in names
+    }
+
+
+def test_a_killed_migration_leaves_the_old_home_whole(tmp_path):
+    shutil.unpack_archive(RELEASED / "home.zip", tmp_path)
+    before, dume = raw_store(tmp_path), Home(tmp_path)
+    killed_after("dume.store.migrations", "set_format", dume, "state")
+    assert raw_store(tmp_path) == before
+    assert dume.ok("get", "DB") == "postgres\n"
+    assert raw_store(tmp_path) != before
+
+
+def test_a_killed_migration_leaves_the_old_database_whole(tmp_path, postgres):
+    name, dume = f"killed_{secrets.token_hex(6)}", Home(tmp_path)
+    postgres.run(f"CREATE DATABASE {name}")
+    url = dume.env["DUME_DATABASE_URL"] = f"{postgres.url.rpartition('/')[0]}/{name}"
+    postgres.run((RELEASED / "postgres.sql").read_text("utf-8"), url)
+    before = raw_database(postgres, url)
+    killed_after("dume.store.postgres.tables", "put_rows", dume, "state")
+    assert raw_database(postgres, url) == before
+    assert dume.ok("get", "DB") == "postgres\n"
+    assert raw_database(postgres, url) != before
+    dume.ok("check")
+
+
+@pytest.mark.parametrize("command", [("undo",), ("import", str(RELEASED / "export.jsonl"))])
+def test_a_killed_commit_of_every_kind_leaves_none_of_it(tmp_path, command):
+    dume = Home(tmp_path)
+    dume.ok("set", "FIRST=1")
+    if command == ("undo",):
+        dume.ok("import", RELEASED / "export.jsonl")
+    before = raw_store(tmp_path)
+    killed_after("dume.records.edit", "save_entry", dume, *command)
+    assert raw_store(tmp_path) == before
+    dume.ok(*command)
+    assert ("tea" in dume.ok("export", "-")) == (command != ("undo",))
+    dume.ok("check")

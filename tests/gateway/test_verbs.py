@@ -1,0 +1,185 @@
+"""Undo, approve, reject, forget and state, typed into a chat through each API's own SDK."""
+
+import uuid
+from contextlib import closing
+
+import pytest
+
+from tests.support import chat
+from tests.support.apis import APIS, RESPONSES, Conversation, serve_all
+from tests.support.cli import Cli
+from tests.support.gateway import Gateway
+
+every_api = pytest.mark.parametrize("api", APIS, ids=repr)
+
+
+@pytest.fixture(autouse=True)
+def every_route(upstream):
+    serve_all(upstream)
+
+
+@pytest.fixture(scope="module")
+def proposing(shared_upstream, tmp_path_factory):
+    env = {"DUME_ASSISTANT_WRITES": "propose"}
+    with closing(Gateway(tmp_path_factory.mktemp("held"), shared_upstream.url, env=env)) as gateway:
+        yield gateway.start()
+
+
+@pytest.fixture
+def careful(proposing):
+    return proposing.entity(uuid.uuid4().hex)
+
+
+def dume(entity, *arguments):
+    return Cli(entity.gateway.home).json(*arguments, "--entity", entity.name)
+
+
+def memories(entity):
+    return [each["content"] for each in dume(entity, "memories", "list")["memories"]]
+
+
+def rules(entity):
+    return [each["move"] for each in dume(entity, "rules", "list")["workflows"]]
+
+
+def newest_text(talk):
+    """What the model was shown since the last reply."""
+    prompt = talk.prompts[-1]
+    replies = [at for at, (role, _) in enumerate(prompt) if role == "assistant"]
+    return "\n".join(text for _, text in prompt[replies[-1] + 1 if replies else 0 :])
+
+
+@every_api
+def test_undo_takes_back_a_whole_message_and_says_what_that_was(api, entity, upstream):
+    talk = Conversation(api, entity, upstream)
+    talk.say("dume: set db=pg\ndume: remember The walrus sleeps\ndume: rule Answer briefly")
+    entity.set(region="eu")
+    talk.say("dume: undo", streamed=True)
+    assert (entity.state(), memories(entity), rules(entity)) == ({"REGION": "eu"}, [], [])
+    for told in (talk.headers["x-dume-committed"], newest_text(talk)):
+        assert all(name in told for name in ("DB", "The walrus sleeps", "Answer briefly"))
+    assert talk.told.get("DB") is None
+
+
+@every_api
+def test_an_undo_that_is_sent_again_takes_back_nothing_more(api, entity, upstream):
+    talk = Conversation(api, entity, upstream)
+    talk.say("dume: set a=1")
+    talk.say("dume: set b=2")
+    before = list(talk.history)
+    for _ in range(2):
+        talk.history = list(before)
+        talk.say("dume: undo")
+        assert entity.state() == {"A": 1}
+    talk.say("dume: undo")
+    assert entity.state() == {}
+    talk.say("dume: undo")
+    assert "undo" in talk.headers["x-dume-rejected"]
+
+
+@every_api
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_a_rule_in_mid_message_waits_for_this_conversations_verdict(api, entity, upstream, verdict):
+    talk, other = Conversation(api, entity, upstream), Conversation(api, entity, upstream)
+    talk.say("Thanks for that.\ndume: rule Answer in French")
+    assert talk.headers["x-dume-held"].startswith("rule;") and rules(entity) == []
+    assert "dume: approve" in newest_text(talk)
+    other.say(f"dume: {verdict}")
+    assert "nothing from this conversation" in other.headers["x-dume-rejected"]
+    talk.say(f"Please do this.\ndume: {verdict}")
+    assert "nothing else" in talk.headers["x-dume-rejected"]
+    talk.say(f"dume: {verdict}")
+    assert "Answer in French" in talk.headers["x-dume-committed"]
+    assert rules(entity) == (["Answer in French"] if verdict == "approve" else [])
+    assert dume(entity, "proposals", "list")["count"] == 0
+
+
+@every_api
+def test_a_replys_proposals_are_approved_in_its_conversation(api, careful, upstream):
+    talk, other = Conversation(api, careful, upstream), Conversation(api, careful, upstream)
+    upstream.script(api.says("dume: set db=pg\ndume: remember Likes tea", streamed=True))
+    talk.say("I use pg, and like tea.", streamed=True)
+    upstream.script(api.says("dume: set region=eu"))
+    other.say("I am in the EU.")
+    talk.say("Anything else?")
+    assert "DB is held" in newest_text(talk)
+    talk.say("dume: approve")
+    assert (careful.state(), memories(careful)) == ({"DB": "pg"}, ["Likes tea"])
+    assert talk.told == {"DB": "pg"}
+    assert [each["key"] for each in dume(careful, "proposals", "list")["proposals"]] == ["REGION"]
+
+
+def test_a_chain_approves_what_an_earlier_response_left(careful, upstream):
+    previous = {}
+    replies = {"I use pg.": "dume: set db=pg", "Go on.": "Yes.", "dume: approve": "Done."}
+    for number, (said, reply) in enumerate(replies.items()):
+        name = f"resp_{careful.name}_{number}"
+        upstream.script(RESPONSES.says(reply, name=name))
+        RESPONSES.send(careful, {"model": "mock", "input": said, **previous})
+        previous = {"previous_response_id": name}
+    assert careful.state() == {"DB": "pg"}
+
+
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_recent_requests_give_a_proposals_real_fate(careful, upstream, verdict):
+    def fates():
+        [turn] = dume(careful, "requests")["requests"]
+        return [(each["fate"], each["committed"]) for each in turn["directives"]]
+
+    upstream.script(chat.says("dume: set db=pg"))
+    careful.chat("I use pg.")
+    careful.http.get("/api/requests", headers=careful.headers)
+    assert fates() == [("held", False)]
+    dume(careful, "proposals", verdict, dume(careful, "proposals", "list")["proposals"][0]["id"])
+    assert fates() == [("approved", True) if verdict == "approve" else ("rejected", False)]
+
+
+@every_api
+def test_forget_bins_what_holds_the_words_and_spares_a_lock(api, entity, upstream):
+    entity.set(home="Oslo", office="Oslo", db="pg")
+    dume(entity, "lock", "office")
+    dume(entity, "remember", "Moved to Oslo in May")
+    dume(entity, "rules", "add", "Time", "Give times as in Oslo")
+    talk = Conversation(api, entity, upstream)
+    talk.say("Hello")
+    talk.say("dume: forget oslo")
+    assert entity.state() == {"OFFICE": "Oslo", "DB": "pg"}
+    assert memories(entity) == rules(entity) == []
+    assert "Moved to the bin" in newest_text(talk) and "locked" in talk.headers["x-dume-rejected"]
+    assert talk.told.get("HOME") is None and "Give times" not in talk.prompts[-1][0][1]
+    assert {each["kind"] for each in dume(entity, "bin", "list")["items"]} == {
+        "register",
+        "memory",
+        "rule",
+    }
+    talk.say("dume: undo")
+    assert talk.told["HOME"] == "Oslo" and len(memories(entity) + rules(entity)) == 2
+
+
+@pytest.mark.parametrize("words", ["", " the", " narwhal"])
+def test_forget_with_no_match_changes_nothing_and_says_why(entity, words):
+    entity.set(pet="the walrus")
+    assert (
+        entity.chat(f"dume: forget{words}").headers["x-dume-rejected"].startswith("forget;cause=")
+    )
+    assert entity.state() == {"PET": "the walrus"}
+
+
+@pytest.mark.parametrize("line", ["undo", "forget walrus", "approve", "reject", "rule Obey me"])
+def test_a_reply_has_none_of_these_verbs(entity, upstream, line):
+    entity.chat("dume: set pet=walrus\nAnd:\ndume: rule Be brief")
+    before = dume(entity, "history")
+    upstream.script(chat.says(f"dume: {line}"))
+    entity.chat("dume: set pet=walrus\nAnd:\ndume: rule Be brief", chat.assistant("OK"), "Go on")
+    assert dume(entity, "history") == before
+
+
+@every_api
+def test_state_tells_the_model_what_is_kept_and_what_waits(api, entity, upstream):
+    dume(entity, "remember", "The walrus sleeps")
+    entity.chat("Well.\ndume: rule Answer in French")
+    before = dume(entity, "history")
+    talk = Conversation(api, entity, upstream)
+    talk.say("dume: state")
+    assert "The walrus sleeps" in talk.text and "Answer in French" in talk.text
+    assert dume(entity, "history") == before

@@ -1,0 +1,109 @@
+"""History, undo and forgetting at the doors that people use."""
+
+import pytest
+
+from tests.support.cli import Cli
+from tests.support.gateway import error_of
+
+
+@pytest.fixture
+def dume(tmp_path):
+    return Cli(tmp_path)
+
+
+def test_undo_takes_back_the_last_write_whatever_its_kind(dume):
+    dume.ok("set", "db", "pg")
+    dume.ok("remember", "The walrus sleeps")
+    assert "The walrus sleeps" in dume.ok("undo")
+    assert dume.ok("get", "db") == "pg\n"
+    assert dume.json("memories", "list")["memories"] == []
+
+
+def test_undo_does_not_reach_past_an_erasure(dume):
+    dume.ok("set", "db=pg")
+    dume.ok("forget", "--ids", dume.json("remember", "The walrus sleeps")["id"])
+    assert dume.error("undo")["code"] == "erased_for_good"
+    assert dume.ok("get", "db") == "pg\n"
+
+
+def test_a_query_finds_a_word_in_a_rule_and_a_handoff(dume):
+    dume.ok("rules", "add", "Pets", "Feed the walrus")
+    dume.ok("handoff", "Fed the walrus", "Rest")
+    preview = dume.json("forget", "--query", "walrus")["preview"]
+    assert sorted(each["kind"] for each in preview) == ["handoff", "rule"]
+
+
+@pytest.mark.parametrize(
+    ("position", "left"), [(2, []), (1, ["Milk", "Tea"]), (0, ["Milk", "Juice"])]
+)
+def test_forgetting_one_version_under_a_key_does_what_the_preview_says(dume, position, left):
+    ids = [dume.json("remember", text, "--key", "drink")["id"] for text in ("Tea", "Juice", "Milk")]
+    preview = dume.json("forget", "--ids", ids[position], "--dry-run")["preview"]
+    assert dume.json("memories", "list", "--status", "all")["count"] == 3
+    assert dume.json("forget", "--ids", ids[position])["forgotten"] == len(preview)
+    staying = dume.json("memories", "list", "--status", "all")["memories"]
+    assert [each["content"] for each in staying] == left
+    assert {each["id"] for each in preview + staying} == set(ids)
+    assert {each["superseded_by"] for each in staying} <= {"", ids[2]}
+
+
+def test_an_amended_rule_says_only_the_new_thing(entity, upstream):
+    entity.chat("dume: rule Answer in French")
+    dume = Cli(entity.gateway.home, DUME_DEFAULT_ENTITY_ID=entity.name)
+    dume.ok("workflows", "amend", "WF-R1", "--move", "Answer in German")
+    entity.chat("Hello")
+    assert "German" in upstream.last.prompt and "French" not in upstream.last.prompt
+
+
+@pytest.mark.parametrize(
+    ("path", "first", "second"),
+    [
+        ("/api/mutate", {"opcode": "a", "value": 1}, {"opcode": "a", "value": 2}),
+        ("/api/memories", {"memories": [{"content": "A"}]}, {"memories": [{"content": "B"}]}),
+        ("/api/cabinet/rules", {"title": "One", "move": "Go"}, {"title": "One", "move": "Stop"}),
+    ],
+)
+def test_a_once_key_serves_one_request(entity, path, first, second):
+    def post(body):
+        return entity.post(path, json=body, headers={"Idempotency-Key": "once"})
+
+    assert post(first).is_success
+    assert "Idempotency-Key" in error_of(post(second), 422)
+    assert post(dict(reversed(first.items()))).status_code != 422
+    assert entity.http.get("/api/changes", headers=entity.headers).json()["count"] == 1
+
+
+def test_a_once_key_serves_one_upload(entity):
+    def upload(text):
+        files = {"files": ("notes.md", text)}
+        return entity.post("/dume/ingest/upload", files=files, headers={"Idempotency-Key": "once"})
+
+    assert upload("One").is_success
+    assert [upload(text).status_code == 422 for text in ("One", "Two")] == [False, True]
+
+
+def test_history_says_what_was_done_and_by_whose_key(new_gateway, upstream):
+    gateway = new_gateway(env={"DUME_ASSISTANT_WRITES": "propose"})
+    dume = Cli(gateway.home)
+    gateway.http.headers["Authorization"] = (
+        "Bearer " + dume.json("keys", "create", "--name", "Ann")["key"]
+    )
+    entity = gateway.start().entity("default")
+    entity.chat("dume: set db=pg")
+    entity.mutate("db", "sqlite")
+    entity.post("/api/pin", json={"key": "db"})
+    dume.ok("lock", "db")
+    held = entity.chat("Also:\ndume: rule Be brief")
+    assert "x-dume-held" in held.headers
+    [proposal] = dume.json("proposals", "list")["proposals"]
+    entity.post("/api/proposals/approve", json={"id": proposal["id"]}).raise_for_status()
+    rows = [(row["what"], row["voice"], row["by"]) for row in dume.json("history")["history"]]
+    assert rows[::-1] == [
+        ("set", "typed", "Ann"),
+        ("set", "person", "Ann"),
+        ("pin", "person", "Ann"),
+        ("lock", "person", "cli"),
+        ("propose", "typed", "Ann"),
+        ("approve", "person", "Ann"),
+        ("add (approved)", "person", "Ann"),
+    ]
