@@ -25,7 +25,7 @@ Figures = dict[tuple[str, str], float]  # by row and column
 
 
 def one_round(checkout: Path, benchmark: str, arguments: Sequence[str]) -> Figures:
-    python = checkout / ".venv/bin/python"
+    python = str(checkout / ".venv/bin/python")
     command = [python, "-m", f"bench.{benchmark}", *arguments, "--rounds", "1"]
     printed = subprocess.check_output(command, cwd=checkout, text=True)
     figures: Figures = {}
