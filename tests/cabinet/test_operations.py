@@ -26,7 +26,7 @@ def test_the_tools_take_the_published_arguments():
         "stale_workflow_ids",
         "cabinet_mint_rule": "title move trigger category why",
         "cabinet_record_workflow": "title trigger move category why",
-        "cabinet_amend_workflow": "wf_id trigger move retire reason",
+        "cabinet_amend_workflow": "wf_id trigger move retire reason title",
         "cabinet_list_workflows": "category search retired limit cursor",
     }
 

@@ -85,3 +85,11 @@ def test_a_killed_commit_of_every_kind_leaves_none_of_it(tmp_path, command):
     dume.ok(*command)
     assert ("tea" in dume.ok("export", "-")) == (command != ("undo",))
     dume.ok("check")
+
+
+def test_an_undo_does_not_pass_over_an_old_write_of_another_kind(tmp_path):
+    shutil.unpack_archive(RELEASED / "home.zip", tmp_path)
+    dume = Home(tmp_path)
+    assert dume.error("undo", "--tenant", "acme")["code"] == "not_undoable"
+    assert dume.ok("get", "DB", "--tenant", "acme") == "oracle\n"
+    assert "redis" in dume.ok("undo", "--entity", "Project-Alpha")

@@ -101,11 +101,13 @@ def test_a_replys_proposals_are_approved_in_its_conversation(api, careful, upstr
     talk.say("I use pg, and like tea.", streamed=True)
     upstream.script(api.says("dume: set region=eu"))
     other.say("I am in the EU.")
+    before = list(talk.history)
     talk.say("Anything else?")
     assert "DB is held" in newest_text(talk)
+    talk.history = before
     talk.say("dume: approve")
     assert (careful.state(), memories(careful)) == ({"DB": "pg"}, ["Likes tea"])
-    assert talk.told == {"DB": "pg"}
+    assert talk.told == {"DB": "pg"} and "is held" not in newest_text(talk)
     assert [each["key"] for each in dume(careful, "proposals", "list")["proposals"]] == ["REGION"]
 
 

@@ -107,3 +107,57 @@ def test_history_says_what_was_done_and_by_whose_key(new_gateway, upstream):
         ("approve", "person", "Ann"),
         ("add (approved)", "person", "Ann"),
     ]
+
+
+def test_a_preview_lists_a_memory_that_shares_a_registers_key(dume):
+    dume.ok("set", "city=Oslo")
+    dume.ok("remember", "Grew up in Bergen", "--key", "city")
+    register, memory = dume.json("forget", "--query", "Oslo")["preview"][::-1]
+    assert (register["key"], memory["content"]) == ("CITY", "Grew up in Bergen")
+    assert "register:CITY" in memory["note"]
+    assert dume.json("forget", "--ids", "register:CITY")["forgotten"] == 1
+    assert dume.json("memories", "list")["count"] == 1
+
+
+def test_a_link_is_forgotten_by_the_id_in_its_preview(dume):
+    ends = [dume.json("remember", text)["id"] for text in ("One", "Two")]
+    dume.ok("memories", "link", *ends, "--label", "walrus")
+    [link] = dume.json("forget", "--query", "walrus")["preview"]
+    assert dume.json("forget", "--ids", link["id"])["forgotten"] == 1
+    assert "walrus" not in dume.ok("export") + dume.ok("history")
+    assert dume.json("memories", "list")["count"] == 2
+
+
+def test_erasing_a_file_reaches_the_values_that_an_undo_put_back(dume, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("walrus", "narwhal"):
+        (folder / "app.toml").write_text(f'name = "{name}"')
+        dume.ok("ingest", folder)
+    assert "app.toml" in dume.ok("undo")
+    dume.ok("documents", "remove", folder)
+    assert "walrus" not in dume.ok("export") and "narwhal" not in dume.ok("export")
+
+
+@pytest.mark.parametrize(
+    ("title", "old", "new", "stays"),
+    [
+        ("Deleting the production data", "Ask the owner", "Ask Ann first", True),
+        ("Language", "Answer in French", "Answer in German", True),
+        ("Язык", "Отвечай по-французски", "Отвечай по-немецки", True),
+        ("French replies", "Answer in French", "Answer in German", False),
+        ("Use French", "Reply in the language of Paris", "Reply in German", False),
+        ("用法语", "请用法语回答", "请用德语回答", False),
+    ],
+)
+def test_an_amended_rule_keeps_a_title_that_is_still_true(dume, title, old, new, stays):
+    dume.ok("rules", "add", title, old)
+    notes = dume.json("workflows", "amend", "WF-R1", "--move", new)["notes"]
+    assert (f"{title}: {new}" in dume.ok("wake"), not notes) == (stays, stays)
+    dume.ok("workflows", "amend", "WF-R1", "--title", "Always so")
+    assert f"Always so: {new}" in dume.ok("wake")
+
+
+def test_an_export_says_what_it_leaves_out(entity):
+    entity.chat("dume: set home=Oslo")
+    entity.chat("dume: forget Oslo")
+    assert "bin were left out: 1" in Cli(entity.gateway.home)("export", "--entity", entity.name).err

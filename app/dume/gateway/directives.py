@@ -6,20 +6,23 @@ from typing import Any, NamedTuple
 
 from dume.core.directives import Directive
 from dume.core.errors import DumeError, InvalidError, NotFoundError, TooLargeError, excerpt
-from dume.core.names import Entity
+from dume.core.names import Entity, name_hash
 from dume.core.values import MAX_VALUE_BYTES, from_typed
 from dume.gateway.outcomes import Outcome, rejected, subject_of
 from dume.kinds.cabinet.changes import AddWorkflow
+from dume.kinds.documents.writer import NUMBER as DOCUMENTS
 from dume.kinds.memories.changes import Remember
 from dume.kinds.memories.model import Memory
 from dume.kinds.registers.changes import Flush, SetRegister, UnsetRegister
 from dume.kinds.registers.packs import find_pack
 from dume.kinds.registers.state import NUMBER as REGISTERS
+from dume.kinds.registers.state import list_registers
 from dume.records import commit, proposals
 from dume.records.change import Change
 from dume.records.commit import Records
 from dume.records.forget import Forget, Forgotten
 from dume.records.history import in_words
+from dume.records.journal import Ref
 from dume.records.kind import Summary
 from dume.records.policy import Author
 from dume.records.selection import Selector, Words
@@ -107,7 +110,7 @@ class Translator:
         return ids
 
     def _forgetting(self, typed: str) -> list[Change[Any]]:
-        """Each register is a change of its own, so that a locked one spares the rest."""
+        """A locked register is a change of its own, so that its refusal spares the rest."""
         every = Words(typed)
         telling = Words(" ".join(word for word in every.words if word not in STOP_WORDS))
         if not telling.words:
@@ -116,7 +119,10 @@ class Translator:
             selector = Selector(snapshot, self.entity, self.records.kinds, for_good=False)
             refs = list(selector.holding(every))
             if not refs and telling.words != every.words:
-                refs = list(selector.holding(telling))
+                # In a whole document, fewer words would be found by chance.
+                refs = [ref for ref in selector.holding(telling) if ref.kind != DOCUMENTS]
+            registers = list_registers(snapshot, self.entity)
+            locked = {Ref(REGISTERS, name_hash(it.key)) for it in registers if it.record.locked}
         if not refs:
             raise NotFoundError("nothing that is stored holds all of those words.")
         if len(refs) > MAX_FORGOTTEN:
@@ -124,8 +130,8 @@ class Translator:
                 f"{len(refs):,} records hold those words, and a chat may forget {MAX_FORGOTTEN} at "
                 "once. Add words, or run `dume forget --query` in a terminal."
             )
-        changes: list[Change[Any]] = [Forget(refs=(ref,)) for ref in refs if ref.kind == REGISTERS]
-        if others := tuple(ref for ref in refs if ref.kind != REGISTERS):
+        changes: list[Change[Any]] = [Forget(refs=(ref,)) for ref in refs if ref in locked]
+        if others := tuple(ref for ref in refs if ref not in locked):
             changes.append(Forget(refs=others))
         return changes
 

@@ -24,6 +24,7 @@ from dume.gateway.speech import own_directives
 from dume.gateway.turn import Turn, read_turn
 from dume.records.bin import count_bin
 from dume.records.policy import Author
+from dume.records.proposals import list_proposals
 from dume.wire.reply import Reply
 
 log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ class _Exchange:
         if turn.directives and self._route.converses:
             await self._carry_out_directives()
         if turn.memory and self._route.converses:
-            turn.notices += self._sequel.notices
+            turn.notices += notices(self._still_unsaved())
         self.meter.watch_forgetting()
         if self._route.converses:
             hear = partial(self._services.learner.hear, turn, self._request.grant)
@@ -99,6 +100,15 @@ class _Exchange:
             turn.outcomes += await self._services.scribe.commit(dictation)
         if len(writes) < len(turn.directives):
             turn.notices += await asyncio.to_thread(self._overview)
+
+    def _still_unsaved(self) -> list[Outcome]:
+        """A proposal may have been settled since the last reply."""
+        unsaved = self._sequel.unsaved
+        if not unsaved:
+            return []
+        with self._runtime.store.read(self._request.grant.tenant) as snapshot:
+            waiting = {each.id for each in list_proposals(snapshot, self._turn.entity)}
+        return [each for each in unsaved if each.fate != "held" or each.proposal_id in waiting]
 
     def _humans_place(self) -> Place:
         prompt = self._turn.prompt
@@ -210,7 +220,7 @@ class _Exchange:
         judge_proposes = self._runtime.settings.assistant_writes == "propose"
         if judge_proposes or any(each.fate == "held" for each in self._turn.outcomes):
             marks.append(self._turn_mark())
-        told = None if reply_marks is None else notices(unsaved)
+        told = None if reply_marks is None else unsaved
         if entries := self._sequel.entries(reply, told, marks):
             self._runtime.scratch.put(entries)
 

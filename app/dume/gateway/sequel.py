@@ -15,6 +15,7 @@ from msgspec import Struct, msgpack
 
 from dume.core.directives import Directive, assistant_directives
 from dume.core.errors import TooLargeError
+from dume.gateway.outcomes import Outcome
 from dume.store.scratch import Scratch
 from dume.telemetry.conversations import ending_of
 from dume.wire.prompt import Item, Prompt
@@ -25,7 +26,7 @@ _MAX_MARKS = 512
 
 
 class _Left(Struct, frozen=True, array_like=True):
-    notices: Sequence[str] = ()
+    unsaved: Sequence[Outcome] = ()
     marks: Sequence[bytes] = ()
 
 
@@ -61,24 +62,24 @@ class Sequel:
         self._left = self._read()
 
     @property
-    def notices(self) -> Sequence[str]:
-        """What the model has to hear of its last reply's directives."""
-        return self._left.notices
+    def unsaved(self) -> Sequence[Outcome]:
+        """Those of the last reply's directives that did not commit."""
+        return self._left.unsaved
 
     def earlier_marks(self) -> list[bytes]:
         return [*self._left.marks, *_marks_in(self._prompt.items)]
 
     def entries(
-        self, reply: Reply, notices: Sequence[str] | None, marks: Sequence[bytes]
+        self, reply: Reply, unsaved: Sequence[Outcome] | None, marks: Sequence[bytes]
     ) -> dict[bytes, bytes]:
-        """For the scratchpad. `notices` is None if the reply had no directives."""
+        """For the scratchpad. `unsaved` is None if the reply had no directives."""
         prompt = self._prompt
         entries = {}
-        if notices is not None and not prompt.chain:
-            entries[self._key(ending_of(reply.text))] = msgpack.encode(_Left(notices))
+        if unsaved is not None and not prompt.chain:
+            entries[self._key(ending_of(reply.text))] = msgpack.encode(_Left(unsaved))
         carried = [*self._left.marks, *marks][-_MAX_MARKS:]
-        if notices or carried or self._left.notices:
-            left = msgpack.encode(_Left(notices or (), carried))
+        if unsaved or carried or self._left.unsaved:
+            left = msgpack.encode(_Left(unsaved or (), carried))
             if reply.chain and (prompt.chainable or prompt.chain):
                 entries[self._key(reply.chain)] = left
             if prompt.chain and prompt.body.get("conversation"):

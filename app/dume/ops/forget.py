@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Self, cast
 from pydantic import Field
 
 from dume.core.errors import InvalidError, excerpt
+from dume.kinds.registers.kind import ID_PREFIX
 from dume.ops.arguments import KindName, Query
 from dume.ops.operation import Call, Model, Tool, operation
 from dume.ops.query import Hits
@@ -113,12 +114,18 @@ def _preview(call: Call, query: str) -> Forgotten:
 
 
 def _candidates(selector: Selector, matches: dict[Ref, str], words: Words) -> list[Candidate]:
-    selection = selector.select(matches)
-    found = []
+    # A register is forgotten by its key, which may be a memory's too.
+    keys = [each.key for each in selector.select(matches).summaries.values() if not each.id]
+    sharing = {ref: key for key, refs in selector.named((), keys).items() for ref in refs}
+    selection = selector.select(matches | {ref: "" for ref in sharing if ref not in matches})
+    found = [Candidate.of(each, "in the bin") for each in selection.shadowed]
     for ref, summary in selection.summaries.items():
         leader = selection.summaries.get(selection.leaders.get(ref, ref), summary)
         candidate = Candidate.of(summary, None if leader is summary else f"goes with {leader.name}")
-        if matches.get(ref) and not words.are_in(candidate.content):
+        if summary.id and ref in sharing and ref not in matches:
+            key = sharing[ref]
+            candidate.note = f"has the key {key}; the id {ID_PREFIX}{key} spares it"
+        elif matches.get(ref) and not words.are_in(candidate.content):
             candidate.note = f"listed as: {candidate.content[:200]}"
             candidate.content = best_excerpt(matches[ref], words.words)
         found.append(candidate)

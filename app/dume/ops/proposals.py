@@ -18,6 +18,7 @@ class Proposal(Model):
     action: str
     key: str  # or the id of the record that it would change
     value: Value | None
+    details: str  # what else approving it would do
     origin: str
     timestamp: int
     reason: str  # why it was held
@@ -29,6 +30,7 @@ class Proposal(Model):
             origin=proposal.origin,
             timestamp=proposal.timestamp,
             reason=proposal.reason,
+            details=proposal.details,
             **proposal.summary._asdict(),
         )
 

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from msgspec.structs import asdict
 from pydantic import Field
 
-from dume.core.rules import ALWAYS
+from dume.core.rules import ALWAYS, is_outdated
 from dume.core.values import check_size
 from dume.kinds.cabinet import workflows
 from dume.kinds.cabinet.changes import AddWorkflow, AmendWorkflow
@@ -123,9 +123,19 @@ def amend_workflow(
     move: str | None = None,
     retire: bool = False,
     reason: str | None = None,
+    title: str | None = None,
 ) -> Recorded:
     """Change or retire a workflow or rule."""
-    return _saved(call, AmendWorkflow(wf_id, trigger or "", move or "", retire, reason or ""))
+    change = AmendWorkflow(wf_id, trigger or "", move or "", retire, reason or "", title or "")
+    recorded = _saved(call, change)
+    with call.read() as snapshot:
+        rule = workflows.read_workflow(snapshot, call.entity, recorded.id)
+        first_move = workflows.titled_move(snapshot, call.entity, rule)
+    if rule.rule and not rule.retired and is_outdated(rule.title, first_move, rule.move):
+        recorded.notes.append(
+            "Prompts leave out its title, which says the old move. Give a `title`."
+        )
+    return recorded
 
 
 @operation(

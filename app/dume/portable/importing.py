@@ -44,6 +44,7 @@ class Import(Change[ImportReport], frozen=True):
             self._take(edit, kind, report)
         if report.added:
             ensure_entity(edit.draft, edit.entity)
+            edit.untold = not edit.steps  # as when it brought only history
         return report
 
     def _take(self, edit: Edit, kind: Kind, report: ImportReport) -> None:

@@ -32,6 +32,7 @@ class Held(NamedTuple):
     slot: bytes = b""  # a later proposal for the slot, or a write to it, replaces this one
     id: str = ""  # if the record that it would add has one already
     words: str = ""  # any text that it holds beyond the request's
+    details: str = ""  # what else approving it would do
 
 
 class Change(Struct, Generic[T_co], frozen=True, tag_field="change", omit_defaults=True):

@@ -4,10 +4,13 @@ Erasing a record takes its images, its steps in the journal, the proposals about
 the bin has of it. The journal then says only how many records were erased.
 """
 
+import hashlib
 from collections.abc import Collection, Mapping
 from typing import NamedTuple, Self
 
-from dume.core.errors import ForbiddenError, excerpt
+from msgspec import msgpack
+
+from dume.core.errors import ConflictError, excerpt
 from dume.core.values import check_size
 from dume.records import journal
 from dume.records.bin import Binned, list_bin, move_to_bin, named_in_bin
@@ -17,7 +20,7 @@ from dume.records.entities import read_entity
 from dume.records.journal import Ref
 from dume.records.kind import Summary, delete_cells
 from dume.records.lateness import note_forgetting
-from dume.records.policy import forgets_for_good
+from dume.records.policy import check_may_erase, forgets_for_good
 from dume.records.screen import Screen
 from dume.records.selection import Selection, Selector
 from dume.store.spaces import Space
@@ -40,6 +43,7 @@ class Forget(Change[Forgotten], frozen=True, tag="forget"):
     ids: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     refs: tuple[Ref, ...] = ()
+    proposed_at: int = 0  # the revision at which a held one was shown
 
     def screened(self, screen: Screen) -> Self:
         """Its names are only looked up, never stored."""
@@ -51,6 +55,8 @@ class Forget(Change[Forgotten], frozen=True, tag="forget"):
         # Approving a model's request allows what the model asked for, and no more.
         for_good = forgets_for_good(edit.author) and not edit.approving
         selection, named = self._select(edit, for_good=for_good)
+        if self.proposed_at:
+            self._check_unchanged(edit, selection)
         if for_good:
             gone = list(selection.summaries)
             erase(edit, gone)
@@ -60,14 +66,29 @@ class Forget(Change[Forgotten], frozen=True, tag="forget"):
         unknown = [name for name, refs in named.items() if found.isdisjoint(refs)]
         records = [selection.summaries[ref] for ref in gone]
         along = [selection.summaries[ref] for ref in gone if ref in selection.leaders]
-        return Forgotten(records, along, unknown, for_good)
+        shadowed = [each._replace(text=f"(in the bin) {each.text}") for each in selection.shadowed]
+        return Forgotten(records + shadowed, along + shadowed, unknown, for_good)
 
     def held(self, edit: Edit) -> Held:
         """By record, so that approval takes just what was shown."""
         summaries = self._select(edit, for_good=False)[0].summaries
-        names = ", ".join(summary.name for summary in summaries.values())
-        kind = next(iter(summaries.values())).kind
-        return Held(Forget(refs=tuple(summaries)), Request(kind, "forget", "", names))
+        shown = [each for each in summaries.values() if each.kind != "proposal"]
+        shown = shown or list(summaries.values())
+        return Held(
+            Forget(refs=tuple(summaries), proposed_at=edit.draft.revision),
+            Request(shown[0].kind, "forget", "", ", ".join(each.name for each in shown)),
+            slot=hashlib.sha256(msgpack.encode(sorted(summaries))).digest()[:16],
+            details="; ".join(f"{each.name} {excerpt(each.text, 120)}" for each in shown),
+        )
+
+    def _check_unchanged(self, edit: Edit, selection: Selection) -> None:
+        changed = journal.changed_after(edit.draft, edit.entity, self.proposed_at)
+        for ref, summary in selection.summaries.items():
+            if ref in changed and summary.kind != "proposal":
+                raise ConflictError(
+                    f"{summary.name} has changed since this was proposed. Reject the proposal.",
+                    code="changed_since",
+                )
 
     def _select(self, edit: Edit, *, for_good: bool) -> tuple[Selection, dict[str, list[Ref]]]:
         selector = Selector(edit.draft, edit.entity, edit.kinds, for_good)
@@ -137,8 +158,7 @@ def erase(edit: Edit, refs: Collection[Ref]) -> None:
 
 
 def begin_erasing(edit: Edit) -> None:
-    if edit.author.voice not in ("person", "upkeep"):
-        raise ForbiddenError("Only a person can erase something for good.")
+    check_may_erase(edit.author)
     edit.erasing = True  # even if nothing is left, so that a retry finishes the job
 
 

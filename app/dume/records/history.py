@@ -14,6 +14,7 @@ from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
 _SAID_IN_FULL = 12
+_NAMED_IN_A_SUM = 4
 
 
 class Row(NamedTuple):
@@ -72,7 +73,12 @@ def _rows(
         elif step.kind not in summed_up:
             summed_up.add(step.kind)
             actions = dict.fromkeys(each.action for _, each in steps if each.kind == step.kind)
-            summary = Summary(kind.name, "", "", _counted(counts[step.kind], kind.name))
+            text = _counted(counts[step.kind], kind.name)
+            if counts[step.kind] <= _NAMED_IN_A_SUM:
+                own = [each for each in steps if each[1].kind == step.kind]
+                texts = (_summary(snapshot, entity, kind, revision, *each).text for each in own)
+                text = f"{kind.name} " + ", ".join(dict.fromkeys(texts))
+            summary = Summary(kind.name, "", "", text)
             yield Row(revision, position, entry, ", ".join(actions), summary, None)
 
 
@@ -96,6 +102,8 @@ def _summary(
     if later:
         return kind.summary_of(step.key, later.data)
     present = kind.summaries(snapshot, entity, [step.key]).get(step.key)
+    if binned and not present:  # an undo sent it back, under its old revision
+        return binned.contents.summary._replace(text="(in the bin)")
     return present or Summary(kind.name, "", "", "")
 
 

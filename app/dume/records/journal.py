@@ -51,6 +51,7 @@ class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
     undoes: int = 0
     erased: int = 0  # how many records it erased for good
     turn: bytes = b""  # the chat turn that asked for an undo, to recognise it when it is resent
+    untold: bool = False  # it changed something that no step tells of, and so cannot be undone
 
     @property
     def approves(self) -> bool:
@@ -126,13 +127,14 @@ def erase_steps(
 ) -> None:
     """As if they had never been taken. Without `revisions`, the whole journal is searched."""
     if revisions is None:
-        revisions = [revision for revision, _ in list_entries(draft, entity)]
-    for revision in revisions:
-        entry = read_entry(draft, entity, revision)
-        if entry is None:
-            continue
+        entries = list(list_entries(draft, entity))
+    else:
+        entries = [(at, entry) for at in revisions if (entry := read_entry(draft, entity, at))]
+    for revision, entry in entries:
         kept = [None if step and is_doomed(revision, step) else step for step in entry.steps]
-        if any(kept) or entry.erased or entry.undoes:
+        if kept == entry.steps:
+            continue
+        if any(kept) or entry.erased or entry.undoes or entry.untold:
             save_entry(draft, entity, revision, replace(entry, steps=kept))
         else:
             draft.delete(Space.JOURNAL, entity.id + revision.to_bytes(8))

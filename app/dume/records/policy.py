@@ -90,6 +90,16 @@ def forgets_for_good(author: Author) -> bool:
     return author.voice == "person"
 
 
+def check_may_erase(author: Author) -> None:
+    if author.voice not in ("person", "upkeep"):
+        raise ForbiddenError("Only a person can erase something for good.")
+
+
+def may_undo(author: Author, voice: Voice) -> bool:
+    """Unless a revision is named. Nobody who types `undo` means background work."""
+    return voice != "upkeep" and (voice != "person" or author.voice == "person")
+
+
 def only_proposes(author: Author, settings: Settings) -> bool:
     return author.is_model and settings.assistant_writes == "propose"
 

@@ -43,6 +43,7 @@ class Proposal(Struct, frozen=True, omit_defaults=True):
     words: str  # all of its text
     reason: str = ""
     marks: tuple[bytes, ...] = ()  # of the chat turns that asked for it
+    details: str = ""
 
     @property
     def text(self) -> str:
@@ -143,6 +144,7 @@ def hold(
         words=_words(held),
         reason=reason,
         marks=marks,
+        details=held.details,
     )
     _put(edit, slot, msgpack.encode(proposal))
     ensure_entity(draft, entity)
@@ -344,15 +346,21 @@ def _slots(snapshot: Snapshot, entity: Entity) -> Iterator[tuple[bytes, Proposal
 
 
 def _settle(edit: Edit, id: str, action: str) -> Proposal:
-    for slot, proposal in _slots(edit.draft, edit.entity):
-        if proposal.id.casefold() == id.strip().casefold():
-            _take(edit, slot, action)
-            return proposal
-    raise NotFoundError(
-        f"No proposal {excerpt(id)} is waiting: it was settled, or a newer write, "
-        "lock or proposal replaced it.",
-        code="unknown_proposal",
-    )
+    wanted = id.strip().casefold()
+    slot = edit.shared(_slots_by_id).get(wanted)
+    proposal = read_proposal(edit.draft, edit.entity, slot) if slot else None
+    if not (slot and proposal and proposal.id.casefold() == wanted):
+        raise NotFoundError(
+            f"No proposal {excerpt(id)} is waiting: it was settled, or a newer write, "
+            "lock or proposal replaced it.",
+            code="unknown_proposal",
+        )
+    _take(edit, slot, action)
+    return proposal
+
+
+def _slots_by_id(edit: Edit) -> dict[str, bytes]:
+    return {proposal.id.casefold(): slot for slot, proposal in _slots(edit.draft, edit.entity)}
 
 
 def _put(edit: Edit, slot: bytes, image: bytes) -> None:
@@ -392,7 +400,7 @@ def _is_same(waiting: Proposal, held: Held) -> bool:
 
 def _words(held: Held) -> str:
     _, _, key, value = held.request
-    parts = (key, "" if value is None else spell(value), held.words)
+    parts = (key, "" if value is None else spell(value), held.words, held.details)
     return " ".join(filter(None, parts))
 
 

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from dume.core.names import Entity
 from dume.records import journal, proposals
-from dume.records.bin import list_bin
+from dume.records.bin import Binned, list_bin
 from dume.records.journal import Ref
 from dume.records.kind import Kinds, Summary
 from dume.search.words import UNSPACED
 from dume.store.contract import Snapshot
 
-_WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0dff\u0590-\u06ff])+")
+_WORD = re.compile(
+    rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0900-\u0dff\u0590-\u06ff])+(?:\+\+|#(?!\w))?"
+)
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LETTER = rf"[^\W_{UNSPACED}]"
@@ -48,6 +50,8 @@ class Hidden(NamedTuple):
 class Selection:
     summaries: dict[Ref, Summary] = field(default_factory=dict)
     leaders: dict[Ref, Ref] = field(default_factory=dict)  # for those that only go with another
+    # What the bin has under the name of a record that has since been made anew.
+    shadowed: list[Summary] = field(default_factory=list)
 
 
 @dataclass
@@ -66,7 +70,12 @@ class Selector:
                 found[name] += [Ref(kind.number, key) for key in own]
         by_id = {id.strip().casefold(): id for id in ids}
         by_key = {key.strip().casefold(): key for key in keys}
+        existing = {ref for refs in found.values() for ref in refs}
+        # A settled proposal, say, is erased with its record, and is no record of its own.
+        traces = {each.ref for each in self.hidden if not existing.isdisjoint(each.made_from)}
         for ref, summary in self._vanished.items():
+            if ref in traces:
+                continue
             if summary.id and (id := by_id.get(summary.id.casefold())):
                 found[id].append(ref)
             if summary.key and (key := by_key.get(summary.key.casefold())):
@@ -94,10 +103,14 @@ class Selector:
         leaders = dict(self._companions(refs))
         every = list(dict.fromkeys([*refs, *leaders]))
         known = self.summaries(every)
+        shadowed = []
         if self.for_good:
+            binned = list_bin(self.snapshot, self.entity)
+            shadowed = [each.contents.summary for each in binned if _is_shadowed(each, known)]
             known = self._vanished | known
         summaries = {ref: known[ref] for ref in every if ref in known}
-        return Selection(summaries, {ref: leaders[ref] for ref in leaders if ref not in refs})
+        followers = {ref: leaders[ref] for ref in leaders if ref not in refs}
+        return Selection(summaries, followers, shadowed)
 
     def summaries(self, refs: Collection[Ref]) -> dict[Ref, Summary]:
         """Of those that exist."""
@@ -150,6 +163,11 @@ class Selector:
         return ((ref, leader) for ref, leader in leader_of.items() if ref != leader)
 
 
+def _is_shadowed(binned: Binned, existing: dict[Ref, Summary]) -> bool:
+    """A register's name stays while it is in the bin, but has no text."""
+    return binned.ref in existing and bool(existing[binned.ref].text)
+
+
 def _folded(text: str) -> str:
     if text.isascii():
         return text.lower()
@@ -161,4 +179,5 @@ def _whole(word: str) -> str:
     """Scripts without spaces show no edge of a word."""
     if _UNSPACED.match(word):
         return re.escape(word)
-    return rf"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})"
+    after = rf"{_LETTER}|\+\+|#(?!\w)" if word[-1].isalnum() else "[+#]"  # C is not C++ or C#
+    return rf"(?<!{_LETTER}){re.escape(word)}(?!{after})"

@@ -4,7 +4,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from dume.core.errors import ConflictError, NotFoundError
-from dume.records import journal
+from dume.records import journal, policy
 from dume.records.bin import FORGET, RESTORE, newest_in_bin, read_binned, take_out
 from dume.records.change import Change
 from dume.records.edit import Edit
@@ -46,6 +46,10 @@ class Undo(Change[Undone], frozen=True):
         for way, group in groupby(last_first, lambda numbered: _way_back(numbered[1])):
             self._take_back(edit, way, revision, list(group))
         edit.turn = self.turn
+        if any(row.action == FORGET for row in rows):  # only now is their text in sight
+            now = rows_of(edit.draft, edit.entity, edit.kinds, revision, entry)
+            by_position = {row.position: row for row in now if row.action == FORGET}
+            rows = [by_position.get(row.position, row) for row in rows]
         return Undone(revision, rows, edit.draft.revision)
 
     def _take_back(
@@ -92,14 +96,17 @@ def _way_back(step: Step) -> str | int:
 
 
 def _last_change(edit: Edit) -> int:
-    """Background work is passed over: nobody who types `undo` means that."""
-    is_person = edit.author.voice == "person"
-    passed_over = ("upkeep",) if is_person else ("upkeep", "person")
     for revision, entry in journal.standing_entries(edit.draft, edit.entity):
-        if entry.voice not in passed_over:
+        if entry.untold:
+            raise ConflictError(
+                f"Revision {revision} cannot be undone: an earlier version of Dume wrote it, or it "
+                "only imported history. For an earlier write, run `dume undo --revision N`.",
+                code="not_undoable",
+            )
+        if policy.may_undo(edit.author, entry.voice):
             return revision
-    whose = "" if is_person else " that was made from a chat or by a model"
-    raise NotFoundError(f"This entity has no write{whose} left to undo.", code="unknown_revision")
+    what = "write" if edit.author.voice == "person" else "write by a chat or a model"
+    raise NotFoundError(f"There is no {what} left to undo.", code="unknown_revision")
 
 
 def _undoable(edit: Edit, revision: int) -> Entry:
@@ -154,6 +161,7 @@ def _name_of(edit: Edit, ref: Ref) -> str:
 
 def changed_since(name: str, revision: int) -> ConflictError:
     return ConflictError(
-        f"{name} has changed since revision {revision}. Undo the later write first, or use force.",
+        f"{name} has changed since revision {revision}. Undo the later write first, or force it: "
+        f"`dume undo --revision {revision} --force`.",
         code="changed_since",
     )

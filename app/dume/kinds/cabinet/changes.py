@@ -54,17 +54,19 @@ class AddWorkflow(Change[Saved], frozen=True, tag="add_workflow"):
 
 
 class AmendWorkflow(Change[Saved], frozen=True, tag="amend_workflow"):
-    """An empty trigger or move stays as it was."""
+    """An empty title, trigger or move stays as it was."""
 
     id: str
     trigger: str = ""
     move: str = ""
     retire: bool = False
     reason: str = ""
+    title: str = ""
 
     def screened(self, screen: Screen) -> Self:
         return replace(
             self,
+            title=optional(screen, "title", self.title),
             trigger=optional(screen, "trigger", self.trigger),
             move=optional(screen, "move", self.move),
             reason=optional(screen, "reason", self.reason),
@@ -72,17 +74,21 @@ class AmendWorkflow(Change[Saved], frozen=True, tag="amend_workflow"):
 
     def apply(self, edit: Edit) -> Saved:
         writer = WorkflowWriter(edit)
-        if self.trigger or self.move:
-            amended = writer.amend(self.id, self.trigger, self.move, self.reason)
+        if self.title or self.trigger or self.move:
+            amended = writer.amend(self.id, self.title, self.trigger, self.move, self.reason)
             return writer.retire(self.id, self.reason) if self.retire else amended
         if self.retire:
             return writer.retire(self.id, self.reason)
         known = resolve_id(edit.draft, edit.entity, self.id)
-        raise InvalidError(f"Give {known} a new `trigger` or `move`, or set `retire`.")
+        raise InvalidError(f"Give {known} a new `title`, `trigger` or `move`, or set `retire`.")
 
     def held(self, edit: Edit) -> Held:
         workflow = read_workflow(edit.draft, edit.entity, self.id)
-        parts = (self.move, self.trigger and f"(trigger: {self.trigger})")
+        parts = (
+            self.title and f"{self.title}:",
+            self.move,
+            self.trigger and f"(trigger: {self.trigger})",
+        )
         shown = " ".join(filter(None, parts)) or None
         request = Request(workflow.label, "retire" if self.retire else "amend", workflow.id, shown)
         slot = resolve_id(edit.draft, edit.entity, self.id).key

@@ -103,3 +103,13 @@ def list_versions(snapshot: Snapshot, entity: Entity, typed: str) -> Iterator[Wo
 def _counters(snapshot: Snapshot, entity: Entity) -> dict[str, int]:
     raw = snapshot.get(Space.CABINET, entity.id + _COUNTERS)
     return _decode_counters(raw) if raw else {}
+
+
+def titled_move(snapshot: Snapshot, entity: Entity, rule: Workflow) -> str:
+    """The move that the rule had when it got its present title."""
+    move = rule.move
+    for version in list_versions(snapshot, entity, rule.id):
+        if version.title != rule.title:
+            break
+        move = version.move
+    return move

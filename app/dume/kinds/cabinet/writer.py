@@ -21,6 +21,7 @@ from dume.kinds.cabinet.workflows import (
     next_id,
     read_workflow,
     resolve_id,
+    titled_move,
 )
 from dume.records.edit import Edit
 from dume.records.entities import ensure_entity
@@ -50,7 +51,10 @@ class WorkflowWriter:
     def record(self, new: Workflow) -> Saved:
         """Recording what is active already changes nothing, since clients resend."""
         if twin := self._twin(new):
-            return Saved(read_workflow(self.draft, self.entity, twin), False)
+            known = read_workflow(self.draft, self.entity, twin)
+            if known.rule and self._is_models(known) and not self.edit.author.is_model:
+                return self.revise(known, self._stamped(known), "restate")  # which makes it theirs
+            return Saved(known, False)
         wf_id = next_id(self.draft, self.entity, LETTERS[new.category])
         saved = self._stamped(replace(new, id=str(wf_id), version=0))
         self.adopt(wf_id, saved, [], "add")
@@ -58,14 +62,19 @@ class WorkflowWriter:
             self.edit.stakes.add(Stake.NEW_RULE)
         return Saved(saved, True)
 
-    def amend(self, wf_id: str, trigger: str, move: str, reason: str) -> Saved:
-        """An empty trigger or move stays as it was."""
+    def amend(self, wf_id: str, title: str, trigger: str, move: str, reason: str) -> Saved:
+        """An empty title, trigger or move stays as it was."""
         before = read_workflow(self.draft, self.entity, wf_id)
         if before.retired:
             raise ConflictError(
                 f"{before.id} is retired. Record it again to bring it back.", code="retired"
             )
-        after = replace(before, trigger=trigger or before.trigger, move=move or before.move)
+        after = replace(
+            before,
+            title=title or before.title,
+            trigger=trigger or before.trigger,
+            move=move or before.move,
+        )
         if after == before:
             return Saved(before, False)
         return self.revise(before, self._stamped(replace(after, reason=reason)), "amend")
@@ -136,11 +145,14 @@ class WorkflowWriter:
         return replace(workflow, version=workflow.version + 1, origin=origin, timestamp=now)
 
     def _note_stake(self, workflow: Workflow) -> None:
-        """A rule is a person's once a person has written or approved any version of it."""
         if workflow.rule:
-            versions = list_versions(self.draft, self.entity, workflow.id)
-            is_models = all(each.origin in MODEL_ORIGINS for each in versions)
+            is_models = self._is_models(workflow)
             self.edit.stakes.add(Stake.MODELS_RULE if is_models else Stake.PERSONS_RULE)
+
+    def _is_models(self, rule: Workflow) -> bool:
+        """A rule is a person's once a person has written or approved any version of it."""
+        versions = list_versions(self.draft, self.entity, rule.id)
+        return all(each.origin in MODEL_ORIGINS for each in versions)
 
     def _put(self, key: bytes, workflow: Workflow) -> None:
         if not workflow.retired:
@@ -168,8 +180,8 @@ class WorkflowWriter:
         if rule.retired:
             rules.pop(key, None)
         else:
-            titled_move = self._first_version(rule.id).move
-            rules[key] = f"{key}: {rule_sentence(rule.title, rule.trigger, rule.move, titled_move)}"
+            first_move = titled_move(self.draft, self.entity, rule)
+            rules[key] = f"{key}: {rule_sentence(rule.title, rule.trigger, rule.move, first_move)}"
         if key in rules and key not in briefing.rules and key in briefing.revised:
             rules = dict(sorted(rules.items(), key=lambda pair: self._age(pair[0])))  # it is back
         self._check_budget(tags.tokens(rules_line(briefing.rules)), tags.tokens(rules_line(rules)))

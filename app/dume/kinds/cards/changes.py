@@ -35,8 +35,10 @@ class FileCard(Change[Filed], frozen=True, tag="file_card"):
             return file_report(writer, self.report)
 
     def held(self, edit: Edit) -> Held:
-        words = " ".join(self.report.fields.values())
-        return Held(self, Request("card", "file", self.report.id, clip(words)), words=words)
+        fields = self.report.fields
+        request = Request("card", "file", self.report.id, clip(" ".join(fields.values())))
+        details = "; ".join(f"{name}: {text}" for name, text in fields.items())
+        return Held(self, request, details=details)
 
 
 class ResolveCard(Change[Filed], frozen=True, tag="resolve_card"):

@@ -114,7 +114,8 @@ class Cards(Kind):
         for key, image in images.items():
             if card := card_at(edit.draft, edit.entity, key):
                 raise ConflictError(
-                    f"{card.id} has been filed again. Forget that one first.", code="changed_since"
+                    f"{card.id} has been filed again. Undo that first: see `dume history`.",
+                    code="changed_since",
                 )
             put_card(edit, decode_card(image), "file")
             put_back_pointers(edit, msgpack.decode(image, type=_Removed).pointers)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from dume.core.names import Entity
+from dume.core.record import Record
 from dume.core.values import Value, same
 from dume.kinds.documents.files import File, files_with
 from dume.kinds.documents.writer import NUMBER, decode_image
@@ -37,7 +38,9 @@ def erase_field_values(edit: Edit, values: Collection[Value]) -> None:
     doomed = set(map(repr, values))
 
     def is_doomed(held: Register | HistoryEntry) -> bool:
-        if held.origin != INGEST_ORIGIN or repr(held.value) not in doomed:
+        # An undo that puts a file's value back has its own origin, but keeps the flag.
+        is_files = held.origin == INGEST_ORIGIN or Record.unpack(held.raw).background
+        if not is_files or repr(held.value) not in doomed:
             return False
         current = read_register(edit.draft, edit.entity, held.key)
         return current is None or not same(current.value, held.value)

@@ -6,12 +6,12 @@ from typing import Self
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dume.core.errors import ConflictError, DumeError, NotFoundError, RevisionMismatchError
+from dume.core.errors import ConflictError, DumeError, NotFoundError, RevisionMismatchError, excerpt
 from dume.core.names import Entity, name_hash
 from dume.core.redaction import redact
 from dume.kinds.memories.links import Link, add_link, links_of, remove_link
 from dume.kinds.memories.model import Memory
-from dume.kinds.memories.reading import find_memory, memory_key, said
+from dume.kinds.memories.reading import find_memory, memory_key, memory_with_key, read_memory, said
 from dume.kinds.memories.screening import screen_label, screened
 from dume.kinds.memories.writer import MemoryWriter
 from dume.records.change import Change, Held, Request
@@ -50,7 +50,18 @@ class Remember(Change[Memory], frozen=True, tag="remember"):
             slot=said(edit.entity, memory)[16:],
             id=memory.id,
             words=memory.labels,
+            details=" ".join(self._effects(edit)),
         )
+
+    def _effects(self, edit: Edit) -> Iterator[str]:
+        draft, entity, key = edit.draft, edit.entity, self.memory.key
+        replaced = [read_memory(draft, entity, id) for id in self.supersedes]
+        if key and (holder := memory_with_key(draft, entity, key)):
+            replaced.append(holder)
+        for memory in replaced:
+            yield f"It supersedes {memory.id} {excerpt(memory.content, 200)}."
+        if self.memory.pinned:
+            yield "It is pinned."
 
 
 class _Resent:

@@ -21,7 +21,16 @@ from dume.kinds.memories.forgetting import (
 )
 from dume.kinds.memories.ids import id_of, key_of
 from dume.kinds.memories.lines import LINES, MemoryImport, export_memories
-from dume.kinds.memories.links import Link, add_link, erase_parked_links, remove_link
+from dume.kinds.memories.links import (
+    Link,
+    add_link,
+    erase_parked_links,
+    link_key,
+    links_at,
+    links_of,
+    list_links,
+    remove_link,
+)
 from dume.kinds.memories.model import NUMBER, Memory, decode_memory
 from dume.kinds.memories.reading import list_memories, memory_at, said
 from dume.kinds.memories.writer import Image, MemoryWriter, decode_image
@@ -88,12 +97,13 @@ class Memories(Kind):
     def summaries(
         self, snapshot: Snapshot, entity: Entity, keys: Collection[bytes]
     ) -> dict[bytes, Summary]:
-        return {key_of(each.id): _summary(each) for each in _existing(snapshot, entity, keys)}
+        found = {key_of(each.id): _summary(each) for each in _existing(snapshot, entity, keys)}
+        links = links_at(snapshot, entity, keys)
+        return found | {key: _link_summary(link) for key, link in links.items()}
 
     def summary_of(self, key: bytes, image: bytes) -> Summary:
         if len(key) > _ID_BYTES:
-            link = _decode_link(image)
-            return Summary("link", f"{link.src}>{link.dst}", "", link.label)
+            return _link_summary(_decode_link(image))
         kept = decode_image(image)
         earlier = [each.words for each in (kept.memory, *kept.versions)]
         return _summary(kept.memory)._replace(earlier=earlier)
@@ -103,6 +113,8 @@ class Memories(Kind):
             yield Text(cell.key[16:], decode_memory(cell.value).words)
         for cell in snapshot.scan(Space.MEMORY_VERSION, entity.id):
             yield Text(cell.key[16:32], decode_memory(cell.value).words, is_current=False)
+        for link in list_links(snapshot, entity):
+            yield Text(link_key(entity, link), link.label, is_current=False)
 
     def find(
         self, snapshot: Snapshot, entity: Entity, ids: Collection[str], keys: Collection[str]
@@ -110,7 +122,7 @@ class Memories(Kind):
         found: dict[str, list[bytes]] = {name: [] for name in (*ids, *keys)}
         for id in ids:
             with suppress(NotFoundError):
-                found[id].append(key_of(id))
+                found[id] += _keys_of(snapshot, entity, id)
         if keys:
             lineage = Lineage(snapshot, entity)
             for key in keys:
@@ -178,17 +190,27 @@ class Memories(Kind):
         for memory in memories:
             mark_forgotten(edit.draft, edit.entity.id + key_of(memory.id))
             note_gone(edit, Ref(NUMBER, said(edit.entity, memory)[16:]))
-        return {key_of(id): image for id, image in images.items()}
+        links = links_at(edit.draft, edit.entity, keys)
+        for link in links.values():
+            remove_link(edit, link)
+        link_images = {key: msgpack.encode(link) for key, link in links.items()}
+        return link_images | {key_of(id): image for id, image in images.items()}
 
     def restore(self, edit: Edit, images: Mapping[bytes, bytes]) -> None:
-        put_back_memories(MemoryWriter.of(edit), [decode_image(each) for each in images.values()])
+        memories = [decode_image(each) for key, each in images.items() if len(key) == _ID_BYTES]
+        put_back_memories(MemoryWriter.of(edit), memories)
+        for key, image in images.items():
+            if len(key) > _ID_BYTES:
+                add_link(edit, *_decode_link(image))
 
     def erase_traces(self, edit: Edit, images: Mapping[bytes, bytes | None], through: int) -> None:
         draft, entity = edit.draft, edit.entity
         for key in images:
-            if len(key) == _ID_BYTES and draft.get(Space.MEMORY, entity.id + key) is None:
+            if len(key) > _ID_BYTES:
+                erase_parked_links(edit, key)
+            elif draft.get(Space.MEMORY, entity.id + key) is None:
                 mark_forgotten(draft, entity.id + key)
-                erase_parked_links(edit, id_of(key))
+                erase_parked_links(edit, key)
                 decisions.erase_about(draft, entity, [id_of(key)])
 
     def after_forgetting(self, edit: Edit, *, for_good: bool) -> None:
@@ -216,6 +238,18 @@ class Memories(Kind):
 
 def _existing(snapshot: Snapshot, entity: Entity, keys: Collection[bytes]) -> list[Memory]:
     return list(filter(None, (memory_at(snapshot, entity.id + key) for key in keys)))
+
+
+def _keys_of(snapshot: Snapshot, entity: Entity, id: str) -> list[bytes]:
+    src, is_link, dst = id.partition(">")
+    if not is_link:
+        return [key_of(id)]
+    outgoing = links_of(snapshot, entity, src, "out")
+    return [link_key(entity, each) for each in outgoing if key_of(each.dst) == key_of(dst)]
+
+
+def _link_summary(link: Link) -> Summary:
+    return Summary("link", f"{link.src}>{link.dst}", "", link.label)
 
 
 def _summary(memory: Memory) -> Summary:

@@ -1,7 +1,7 @@
 """Labelled links between memories. Each is stored under both its ends, so either finds it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, msgpack
@@ -77,10 +77,11 @@ def unpark_links(edit: Edit, memory_id: str) -> None:
             _move(edit, cell, Space.LINK_PARKED, Space.LINK)
 
 
-def erase_parked_links(edit: Edit, memory_id: str) -> None:
-    for cell in list(edit.draft.scan(Space.LINK_PARKED, edit.entity.id + key_of(memory_id))):
-        for key in cell_keys(edit.entity, link_in(cell)):
-            edit.draft.delete(Space.LINK_PARKED, key)
+def erase_parked_links(edit: Edit, key: bytes) -> None:
+    """`key` is one link's, or a memory's for all of its links."""
+    for cell in list(edit.draft.scan(Space.LINK_PARKED, edit.entity.id + key)):
+        for cell_key in cell_keys(edit.entity, link_in(cell)):
+            edit.draft.delete(Space.LINK_PARKED, cell_key)
 
 
 def _move(edit: Edit, cell: Cell, source: Space, target: Space) -> None:
@@ -95,8 +96,21 @@ def has_link(snapshot: Snapshot, entity: Entity, link: Link) -> bool:
 
 def _log(edit: Edit, action: str, link: Link) -> None:
     """A link's image is the link itself, whichever way it changed."""
-    key = cell_keys(edit.entity, link)[0][16:]
-    edit.log(NUMBER, key, action, msgpack.encode(link))
+    edit.log(NUMBER, link_key(edit.entity, link), action, msgpack.encode(link))
+
+
+def link_key(entity: Entity, link: Link) -> bytes:
+    """By which the journal knows it."""
+    return cell_keys(entity, link)[0][16:]
+
+
+def links_at(snapshot: Snapshot, entity: Entity, keys: Iterable[bytes]) -> dict[bytes, Link]:
+    """Those that exist. A memory's own key, being shorter, finds none."""
+    found = {}
+    for key in keys:
+        if raw := snapshot.get(Space.LINK, entity.id + key):
+            found[key] = link_in(Cell(entity.id + key, raw, 0))
+    return found
 
 
 def list_links(snapshot: Snapshot, entity: Entity) -> Iterator[Link]:

@@ -109,7 +109,7 @@ def check_can_retype(writer: RegisterWriter, old: Schema | None, schema: Schema)
     current = writer.current(schema.name)
     if current is None:
         return
-    if old and old.data_type != schema.data_type:
+    if old and replace(old, opcode=schema.opcode) != schema:
         writer.check_unlocked(current)
     try:
         schema.fit(current.value)

@@ -36,14 +36,17 @@ from dume.kinds.registers.writer import READ, RegisterWriter
 from dume.records import policy
 from dume.records.change import Change
 from dume.records.edit import Edit
-from dume.records.journal import Ref, Step
+from dume.records.journal import Ref, Step, changed_after
 from dume.records.kind import Found, Importer, Kind, Reversal, Summary, Text, delete_cells
 from dume.records.lateness import note_gone
 from dume.records.lines import Line
+from dume.records.policy import MODEL_ORIGINS
 from dume.records.retention import KEPT_CHANGES, Ages, deleting
 from dume.records.undo import changed_since
 from dume.store.contract import Cell, Snapshot
 from dume.store.spaces import Space
+
+ID_PREFIX = "register:"
 
 _KEYS_SHOWN = 10
 _ENTITY_AND_REVISION = slice(24)
@@ -133,11 +136,14 @@ class Registers(Kind):
     def find(
         self, snapshot: Snapshot, entity: Entity, ids: Collection[str], keys: Collection[str]
     ) -> dict[str, list[bytes]]:
+        """As an id, `register:KEY` means the register and no memory under the same key."""
+        wanted = {key: key for key in keys}
+        wanted |= {id: id[len(ID_PREFIX) :] for id in ids if id.lower().startswith(ID_PREFIX)}
         found = {}
-        for typed in keys:
+        for typed, key in wanted.items():
             with suppress(InvalidError):  # it may still be a memory's key
-                schema = schemas.find_schema(snapshot, entity, schemas.key_or_opcode(typed))
-                found[typed] = [name_hash(schema.name if schema else normal_key(typed))]
+                schema = schemas.find_schema(snapshot, entity, schemas.key_or_opcode(key))
+                found[typed] = [name_hash(schema.name if schema else normal_key(key))]
         return found
 
     def found(self, snapshot: Snapshot, entity: Entity, space: Space, key: bytes) -> Found | None:
@@ -256,9 +262,20 @@ def _revert_change(writer: RegisterWriter, step: Step, revision: int, force: boo
         if writer.current(entry.key) is None:
             return  # it was a file's, and went with that file
         entry = replace(entry, before=None)  # whatever it was elsewhere, here it was not
-    if not (force or _still_stands(entry, writer.current(entry.key))):
+    current = writer.current(entry.key)
+    if not force and (not _still_stands(entry, current) or _is_restated(writer, entry, current)):
         raise changed_since(entry.key, revision)
     writer.revert(entry)
+
+
+def _is_restated(writer: RegisterWriter, entry: HistoryEntry, current: Register | None) -> bool:
+    """A person has since stated the value that a model set, which made it theirs."""
+    if entry.action != "set" or entry.origin not in MODEL_ORIGINS:
+        return False
+    if current is None or current.origin in MODEL_ORIGINS:
+        return False
+    changed = changed_after(writer.draft, writer.entity, entry.revision)
+    return Ref(NUMBER, name_hash(entry.key)) in changed
 
 
 def _still_stands(entry: HistoryEntry, current: Register | None) -> bool:

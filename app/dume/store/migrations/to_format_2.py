@@ -20,6 +20,7 @@ _MODELS = ("assistant", "extraction", "mcp")
 
 def migrate(draft: Draft) -> None:
     _journal_register_history(draft)
+    _mark_untold_writes(draft)
     _convert_register_proposals(draft)
     _convert_proposed_memories(draft)
     _rank_persons_first(draft)
@@ -39,6 +40,19 @@ def _journal_register_history(draft: Draft) -> None:
         voice = _VOICES.get(last["origin"], "person")
         entry = (timestamp, voice, last["origin"], items, "", last.get("undoes") or 0)
         draft.put(Space.JOURNAL, journal_key, msgpack.encode(entry))
+
+
+def _mark_untold_writes(draft: Draft) -> None:
+    """An undo must not pass over the newest write of another kind, and take back a register."""
+    newest: dict[bytes, int] = {}
+    for space in (Space.MEMORY, Space.LINK, Space.WORKFLOW, Space.HANDOFF, Space.CARD, Space.FILE):
+        for cell in draft.scan(space):
+            newest[cell.key[:16]] = max(cell.revision, newest.get(cell.key[:16], 0))
+    for entity, revision in newest.items():
+        key = entity + revision.to_bytes(8)
+        raw = draft.get(Space.JOURNAL, key)
+        entry: Any = msgpack.decode(raw) if raw else (0, "person", "migration", [], "", 0)
+        draft.put(Space.JOURNAL, key, msgpack.encode((*entry, 0, b"", True)))
 
 
 def _action(change: dict[str, Any]) -> str:

@@ -87,8 +87,8 @@ def export(
     tenant: TenantName = DEFAULT_TENANT_NAME,
     config: Config = None,
 ) -> None:
-    """Write everything that an entity has as JSON lines."""
-    from dume.portable.exporting import export_lines
+    """Write an entity's records as JSON lines."""
+    from dume.portable.exporting import export_lines, left_out
     from dume.records.entities import read_entity
 
     with opened_call(entity, tenant, config) as call, call.read() as snapshot, _file_errors():
@@ -96,8 +96,11 @@ def export(
             message = f"The entity {excerpt(call.entity.name)} has nothing to export."
             raise NotFoundError(message, code="unknown_entity")
         write_lines(file, export_lines(snapshot, call.entity, call.runtime.kinds))
+        missing = list(left_out(snapshot, call.entity, call.runtime.kinds))
     if file != _STANDARD_STREAM:
         say(f"Exported the entity {call.entity.name} to {file}.", err=True)
+    for sentence in missing:
+        say(sentence, err=True)
 
 
 def import_file(

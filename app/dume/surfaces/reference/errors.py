@@ -62,6 +62,7 @@ ERRORS: Mapping[int, Mapping[str, str]] = {
         "locked": "The register is locked against chats and models.",
         "changed_since": "A later write stands in the way of the undo or the restore.",
         "erased_for_good": "The write to undo erased something, which nothing brings back.",
+        "not_undoable": "The write to undo was made before the journal, or imported only history.",
         "built_in": "A built-in key's type cannot change.",
         "value_misfits": "The present value does not fit the new type.",
         "opcodes_exhausted": "The entity has used up its opcodes.",

@@ -165,7 +165,7 @@ async function showHistory(key) {
 }
 
 function proposalList(proposals) {
-  const rows = proposals.slice(0, 20).map(({ id, action, key, value, origin }) =>
+  const rows = proposals.slice(0, 20).map(({ id, action, key, value, details, origin }) =>
     h(
       ".row",
       {},
@@ -175,7 +175,7 @@ function proposalList(proposals) {
         h("code", {}, action === "set" ? `${key} →` : `${action} ${key}`.trim()),
         " ",
         value === null ? "" : spell(value),
-        h("span.soft", {}, ` from ${origin}`),
+        h("span.soft", {}, `${details && ` ${details}`} from ${origin}`),
       ),
       button("Approve", () => post("/api/proposals/approve", { id }), "primary", { "data-name": `approve ${id}` }),
       button("Reject", () => post("/api/proposals/reject", { id }), "", { "data-name": `reject ${id}` }),
