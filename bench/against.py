@@ -19,7 +19,7 @@ from bench.loadkit.report import figure, table
 
 HERE = Path(__file__).parent.parent
 
-_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?![\w-])")
+_NUMBER = re.compile(r"\d[\d,.]*(?= |$)")  # a cell that is itself a ratio ends in x
 
 Figures = dict[tuple[str, str], float]  # by row and column
 

@@ -1,24 +1,9 @@
 """Locks, pins, proposals and undo, as a user meets them."""
 
-import uuid
-from contextlib import closing
-
 import pytest
 
 from tests.support import chat
-from tests.support.gateway import Gateway, error_of
-
-
-@pytest.fixture(scope="module")
-def proposing(shared_upstream, tmp_path_factory):
-    env = {"DUME_ASSISTANT_WRITES": "propose"}
-    with closing(Gateway(tmp_path_factory.mktemp("held"), shared_upstream.url, env=env)) as gateway:
-        yield gateway.start()
-
-
-@pytest.fixture
-def held(proposing):
-    return proposing.entity(uuid.uuid4().hex)
+from tests.support.gateway import error_of
 
 
 def call(entity, name, **body):

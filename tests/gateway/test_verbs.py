@@ -1,14 +1,10 @@
 """Undo, approve, reject, forget and state, typed into a chat through each API's own SDK."""
 
-import uuid
-from contextlib import closing
-
 import pytest
 
 from tests.support import chat
 from tests.support.apis import APIS, RESPONSES, Conversation, serve_all
 from tests.support.cli import Cli
-from tests.support.gateway import Gateway
 
 every_api = pytest.mark.parametrize("api", APIS, ids=repr)
 
@@ -16,18 +12,6 @@ every_api = pytest.mark.parametrize("api", APIS, ids=repr)
 @pytest.fixture(autouse=True)
 def every_route(upstream):
     serve_all(upstream)
-
-
-@pytest.fixture(scope="module")
-def proposing(shared_upstream, tmp_path_factory):
-    env = {"DUME_ASSISTANT_WRITES": "propose"}
-    with closing(Gateway(tmp_path_factory.mktemp("held"), shared_upstream.url, env=env)) as gateway:
-        yield gateway.start()
-
-
-@pytest.fixture
-def careful(proposing):
-    return proposing.entity(uuid.uuid4().hex)
 
 
 def dume(entity, *arguments):
@@ -95,8 +79,8 @@ def test_a_rule_in_mid_message_waits_for_this_conversations_verdict(api, entity,
 
 
 @every_api
-def test_a_replys_proposals_are_approved_in_its_conversation(api, careful, upstream):
-    talk, other = Conversation(api, careful, upstream), Conversation(api, careful, upstream)
+def test_a_replys_proposals_are_approved_in_its_conversation(api, held, upstream):
+    talk, other = Conversation(api, held, upstream), Conversation(api, held, upstream)
     upstream.script(api.says("dume: set db=pg\ndume: remember Likes tea", streamed=True))
     talk.say("I use pg, and like tea.", streamed=True)
     upstream.script(api.says("dume: set region=eu"))
@@ -106,33 +90,33 @@ def test_a_replys_proposals_are_approved_in_its_conversation(api, careful, upstr
     assert "DB is held" in newest_text(talk)
     talk.history = before
     talk.say("dume: approve")
-    assert (careful.state(), memories(careful)) == ({"DB": "pg"}, ["Likes tea"])
+    assert (held.state(), memories(held)) == ({"DB": "pg"}, ["Likes tea"])
     assert talk.told == {"DB": "pg"} and "is held" not in newest_text(talk)
-    assert [each["key"] for each in dume(careful, "proposals", "list")["proposals"]] == ["REGION"]
+    assert [each["key"] for each in dume(held, "proposals", "list")["proposals"]] == ["REGION"]
 
 
-def test_a_chain_approves_what_an_earlier_response_left(careful, upstream):
+def test_a_chain_approves_what_an_earlier_response_left(held, upstream):
     previous = {}
     replies = {"I use pg.": "dume: set db=pg", "Go on.": "Yes.", "dume: approve": "Done."}
     for number, (said, reply) in enumerate(replies.items()):
-        name = f"resp_{careful.name}_{number}"
+        name = f"resp_{held.name}_{number}"
         upstream.script(RESPONSES.says(reply, name=name))
-        RESPONSES.send(careful, {"model": "mock", "input": said, **previous})
+        RESPONSES.send(held, {"model": "mock", "input": said, **previous})
         previous = {"previous_response_id": name}
-    assert careful.state() == {"DB": "pg"}
+    assert held.state() == {"DB": "pg"}
 
 
 @pytest.mark.parametrize("verdict", ["approve", "reject"])
-def test_recent_requests_give_a_proposals_real_fate(careful, upstream, verdict):
+def test_recent_requests_give_a_proposals_real_fate(held, upstream, verdict):
     def fates():
-        [turn] = dume(careful, "requests")["requests"]
+        [turn] = dume(held, "requests")["requests"]
         return [(each["fate"], each["committed"]) for each in turn["directives"]]
 
     upstream.script(chat.says("dume: set db=pg"))
-    careful.chat("I use pg.")
-    careful.http.get("/api/requests", headers=careful.headers)
+    held.chat("I use pg.")
+    held.http.get("/api/requests", headers=held.headers)
     assert fates() == [("held", False)]
-    dume(careful, "proposals", verdict, dume(careful, "proposals", "list")["proposals"][0]["id"])
+    dume(held, "proposals", verdict, dume(held, "proposals", "list")["proposals"][0]["id"])
     assert fates() == [("approved", True) if verdict == "approve" else ("rejected", False)]
 
 
