@@ -1,6 +1,6 @@
 """A benchmark of this checkout beside the same one of another, such as the last release.
 
-    python -m bench.against ../release cluster --only writes
+    python -m bench.against ../release writes
 
 The other checkout needs its own `.venv`. The two take turns, one round at a time. For each figure
 in the benchmark's tables, this prints the two medians and the median of the rounds' own ratios.
@@ -10,7 +10,7 @@ import argparse
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from statistics import median
@@ -18,15 +18,20 @@ from statistics import median
 from bench.loadkit.report import figure, table
 
 HERE = Path(__file__).parent.parent
+BENCHMARKS = {
+    "requests": "bench.gateway --proxies dume --workloads small-c32 agent-c32 recall-c4",
+    "nodes": "bench.cluster --only requests",
+    "writes": "bench.cluster --only writes",
+}
 
 _NUMBER = re.compile(r"\d[\d,.]*(?= |$)")  # a cell that is itself a ratio ends in x
 
 Figures = dict[tuple[str, str], float]  # by row and column
 
 
-def one_round(checkout: Path, benchmark: str, arguments: Sequence[str]) -> Figures:
+def one_round(checkout: Path, benchmark: str) -> Figures:
     python = str(checkout / ".venv/bin/python")
-    command = [python, "-m", f"bench.{benchmark}", *arguments, "--rounds", "1"]
+    command = [python, "-m", *BENCHMARKS[benchmark].split(), "--rounds", "1"]
     printed = subprocess.check_output(command, cwd=checkout, text=True)
     figures: Figures = {}
     for head, _, *rows in _tables(printed):
@@ -61,15 +66,14 @@ def main() -> None:
     )
     cli.add_argument("--rounds", type=int, default=5)
     cli.add_argument("checkout", type=Path)
-    cli.add_argument("benchmark", choices=["gateway", "cluster"])
-    cli.add_argument("arguments", nargs=argparse.REMAINDER, help="the benchmark's own")
+    cli.add_argument("benchmark", choices=BENCHMARKS)
     options = cli.parse_args()
     ours: list[Figures] = []
     theirs: list[Figures] = []
     turns = [(HERE, ours), (options.checkout.resolve(), theirs)]
     for number in range(options.rounds):
         for checkout, rounds in turns:
-            rounds.append(one_round(checkout, options.benchmark, options.arguments))
+            rounds.append(one_round(checkout, options.benchmark))
         turns.reverse()  # so that neither always goes first
         print(f"Round {number + 1} of {options.rounds} is done.", file=sys.stderr)
     print(comparison(ours, theirs))

@@ -21,7 +21,7 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from dume.gateway.routes import find_route
-from dume.gateway.upstreams import PRESETS, Upstreams
+from dume.gateway.upstream.config import PRESETS, Upstreams
 from dume.settings import Settings, load_settings
 from dume.surfaces.cli.main import create_app
 from tests.support.apis import APIS

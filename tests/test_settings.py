@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dume.core.errors import SettingsError
-from dume.gateway.upstreams import PRESETS, Upstreams
+from dume.gateway.upstream.config import PRESETS, Upstreams
 from dume.settings import Settings, UpstreamSettings, load_settings
 from tests.support.gateway import SETTING_PREFIXES
 

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from dume.core.errors import DumeError, InvalidError
-from dume.gateway.speech import human_turn, own_directives, tagged_entity
+from dume.gateway.turn.speakers import human_turn, own_directives, tagged_entity
 from dume.wire.body import MAX_DEPTH, Body, check_depth
 from tests.fuzz.sse import DIALECTS
 

@@ -6,7 +6,7 @@ from dume.core.directives import assistant_directives, human_directives, mention
 from dume.core.errors import TooLargeError
 from dume.core.grammar import QUOTES, VERBS
 from dume.core.markdown import fold
-from dume.wire.voice import entity_tag, split_voice
+from dume.gateway.turn.voice import entity_tag, split_voice
 
 PARTS = "\0"
 WORDS = [*VERBS.split("|"), *QUOTES, "dume: ", "\ndume: set a=b\n", "!set ", "=", "\r\n", PARTS]

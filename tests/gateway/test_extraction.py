@@ -13,7 +13,7 @@ from dume.core import tags
 from dume.core.names import Entity
 from dume.gateway.extraction.learner import Learner
 from dume.gateway.extraction.question import Facts, believed, worth_judging
-from dume.gateway.turn import Turn
+from dume.gateway.turn.read import Turn
 from dume.kinds.memories.decisions import list_decisions
 from dume.kinds.registers.state import list_registers
 from dume.ops.forget import forget

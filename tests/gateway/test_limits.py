@@ -15,7 +15,7 @@ from dume.access.grant import Grant
 from dume.access.limits import Limits
 from dume.core.errors import LimitError
 from dume.gateway.extraction.learner import Learner
-from dume.gateway.turn import Turn
+from dume.gateway.turn.read import Turn
 from dume.intake import library
 from dume.intake.jobs import UploadJob
 from dume.ops.dream import dream

@@ -12,9 +12,9 @@ import pytest
 
 from dume.core.names import Entity
 from dume.gateway import routes
-from dume.gateway.pins import Pins
-from dume.gateway.plan import Planner, State
-from dume.gateway.upstreams import Upstream
+from dume.gateway.prompt.plan import Planner, State
+from dume.gateway.prompt.replay import Pins
+from dume.gateway.upstream.config import Upstream
 from dume.kinds.registers.block import current_entry, read_block, start_epoch
 from dume.kinds.registers.history import revised_keys
 from dume.runtime import Runtime
@@ -52,7 +52,7 @@ class World:
     def send(self, body, *, keep_pin=True):
         """The request as it goes upstream, how it was rendered, and the reply's text."""
         prompt = self.dialect.read(Body(json.dumps(body).encode()))
-        pins = Pins(self.runtime.scratch, self.entity.id, prompt, self.api.name)
+        pins = Pins(self.runtime.cache, self.entity.id, prompt, self.api.name)
         with self.runtime.store.read(TENANT) as snapshot:
             state = State(
                 read_block(snapshot, self.entity, self.budget),
@@ -65,7 +65,7 @@ class World:
         name = uuid.uuid4().hex
         reply = self.api.says(name, **({"name": name} if self.api is RESPONSES else {}))
         if keep_pin:
-            self.runtime.scratch.put(pins.entries(pin, self.dialect.read_reply(reply.body)))
+            self.runtime.cache.put(pins.entries(pin, self.dialect.read_reply(reply.body)))
         sent = prompt.body.encoded(self.dialect.render(prompt, pin.insertions))
         return json.loads(sent), rendering, name
 
@@ -107,7 +107,7 @@ def disturb(world, talks, rng):
     elif action == "flush":
         world.write(lambda writer: start_epoch(writer.draft, world.entity, world.budget))
     elif action == "lose":
-        world.runtime.scratch.drop(world.entity.id)
+        world.runtime.cache.drop(world.entity.id)
     else:
         world.runtime.close()
         world.runtime = Runtime(world.runtime.settings)

@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from dume.core.errors import UpstreamTimeoutError
-from dume.gateway.pool import Pool
-from dume.gateway.upstreams import Upstream
+from dume.gateway.upstream.config import Upstream
+from dume.gateway.upstream.transport import Pool
 
 
 def test_an_upstream_that_never_reads_a_large_request_times_out():

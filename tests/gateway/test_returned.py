@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from dume.core.directives import human_directives
-from dume.gateway.returned import ReturnedReplies
-from dume.store.scratch import Scratch
+from dume.gateway.turn.origin import ReturnedReplies
+from dume.store.conversation_cache import ConversationCache
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_a_reply_of_directives_alone_is_recognised_for_minutes(
 ):
     words = f"About this:\n{reply}"
     directives = human_directives(words)
-    with closing(Scratch(tmp_path / "pins")) as scratch:
+    with closing(ConversationCache(tmp_path / "pins")) as scratch:
         scratch.put(ReturnedReplies(scratch, b"red", lambda: 0).entries(reply))
         later = ReturnedReplies(scratch, b"red", lambda: seconds)
         kept = later.without_returned(directives, words, in_conversation=False)

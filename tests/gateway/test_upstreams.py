@@ -7,7 +7,7 @@ import openai
 import pytest
 
 from dume.core.errors import SettingsError
-from dume.gateway.upstreams import PRESETS, Upstreams
+from dume.gateway.upstream.config import PRESETS, Upstreams
 from dume.settings import Settings
 from tests.support import chat
 from tests.support.gateway import Gateway

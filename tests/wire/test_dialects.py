@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dume.core.errors import InvalidError
-from dume.gateway import echo, routes, speech
+from dume.gateway import echo, routes
+from dume.gateway.turn import speakers as speech
 from dume.wire.body import Body
 from dume.wire.prompt import LEAD
 from tests.support import chat

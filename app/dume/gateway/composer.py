@@ -15,16 +15,16 @@ from dume.core import tags
 from dume.core.errors import DumeError, LimitError, StoreError
 from dume.core.names import Entity
 from dume.gateway import episodes
-from dume.gateway.excerpts import Excerpt
 from dume.gateway.outcomes import notices
-from dume.gateway.pins import Pins
-from dume.gateway.plan import Found, Offer, Plan, Planner, State
+from dume.gateway.prompt.excerpts import Excerpt
+from dume.gateway.prompt.plan import Found, Offer, Plan, Planner, State
+from dume.gateway.prompt.replay import Pins
+from dume.gateway.prompt.window import Window, Windows, size_of
 from dume.gateway.recalling import Recalling, active_version, has_anything
 from dume.gateway.routes import Route
 from dume.gateway.services import Services
-from dume.gateway.turn import Turn
-from dume.gateway.upstreams import Upstream
-from dume.gateway.window import Window, Windows, size_of
+from dume.gateway.turn.read import Turn
+from dume.gateway.upstream.config import Upstream
 from dume.kinds.cabinet.briefing import changed_rules, read_briefing, rules_line
 from dume.kinds.registers.block import current_entry, read_block
 from dume.kinds.registers.history import revised_keys
@@ -61,7 +61,7 @@ class Composer:
         self._window: Window | None = None
         self.windowed = self._wants_window()
         flavour = f"{route.dialect.name} {upstream.placement} {self.windowed}"
-        self.pins = Pins(self._runtime.scratch, turn.scope, turn.prompt, flavour)
+        self.pins = Pins(self._runtime.cache, turn.scope, turn.prompt, flavour)
         self.prompt = turn.prompt  # as it is sent, but for the insertions
         self.found: Found | None = None  # the pin that it continues
         self.revision = 0

@@ -18,7 +18,8 @@ from dume.core.directives import human_directives
 from dume.core.errors import TooLargeError
 from dume.core.names import Entity
 from dume.core.redaction import redact
-from dume.gateway.window import Window
+from dume.gateway.prompt.window import Window
+from dume.gateway.turn.voice import split_voice
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.screening import screened
 from dume.kinds.memories.writer import MemoryWriter
@@ -28,7 +29,6 @@ from dume.records.screen import Screen
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 from dume.wire.prompt import Item, Prompt
-from dume.wire.voice import split_voice
 
 ORIGIN = "window"
 

@@ -13,15 +13,15 @@ from dume.gateway.directives import Place
 from dume.gateway.downstream import Downstream
 from dume.gateway.metering import Meter, count_refusal
 from dume.gateway.outcomes import Outcome, header_text, notices, receipt_headers
-from dume.gateway.plan import Pin
-from dume.gateway.relay import Relay
-from dume.gateway.returned import ReturnedReplies
+from dume.gateway.prompt.plan import Pin
 from dume.gateway.routes import Route
 from dume.gateway.scribe import Dictation
 from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
-from dume.gateway.speech import own_directives
-from dume.gateway.turn import Turn, read_turn
+from dume.gateway.turn.origin import ReturnedReplies
+from dume.gateway.turn.read import Turn, read_turn
+from dume.gateway.turn.speakers import own_directives
+from dume.gateway.upstream.relay import Relay
 from dume.records.bin import count_bin
 from dume.records.policy import Author
 from dume.records.proposals import list_proposals
@@ -67,7 +67,7 @@ class _Exchange:
         self._composer = Composer(services, route, request, turn, self._upstream)
         self._pins = self._composer.pins
         self._pin: Pin | None = None
-        self._sequel = Sequel(runtime.scratch, turn.scope, turn.prompt)
+        self._sequel = Sequel(runtime.cache, turn.scope, turn.prompt)
         self.meter = Meter(runtime, route, turn, self._upstream.context_tokens, began)
 
     async def run(self) -> None:
@@ -171,7 +171,7 @@ class _Exchange:
         target = self._route.target(self._request.query)
         pool = self._services.pool
         if self._pin and self._route.converses and (unsure := self._pins.in_flight(self._pin)):
-            self._runtime.scratch.put(unsure)
+            self._runtime.cache.put(unsure)
         response = await pool.send(self._upstream, "POST", target, self._headers, body)
         self.meter.answered(response.status_code)
         relay = Relay(self._upstream, response, self._client)
@@ -189,21 +189,21 @@ class _Exchange:
         entries = self.meter.entries(reply)
         if not self._turn.prompt.chain:  # the upstream, which keeps the chain, saw none of this
             entries |= self._pin_entries(reply)
-        self._runtime.scratch.put(entries)
+        self._runtime.cache.put(entries)
         self._leave_sequel(reply, None)
         self.meter.finish()
         return await echo.send_echo(self._route.dialect, self._turn.prompt, text, self._client)
 
     async def _settle(self, reply: Reply) -> None:
-        scratch, text = self._runtime.scratch, reply.text
-        relayed = ReturnedReplies(scratch, self._turn.scope).entries(text)
+        cache, text = self._runtime.cache, reply.text
+        relayed = ReturnedReplies(cache, self._turn.scope).entries(text)
         if relayed and self._request.named_entity() is None:
             # A request for a title lacks the folder or the tag that named this entity.
             grant = self._request.grant
             fallback = grant.entity(None, self._runtime.settings.default_entity_id)
-            relayed |= ReturnedReplies(scratch, grant.tenant + fallback.id).entries(text)
+            relayed |= ReturnedReplies(cache, grant.tenant + fallback.id).entries(text)
         entries = self.meter.entries(reply)
-        jotted = self._services.jotter.put(entries | self._pin_entries(reply) | relayed)
+        jotted = self._services.cache_writer.put(entries | self._pin_entries(reply) | relayed)
         self._services.learner.relayed(text, self._request.grant.tenant)
         marks = None
         if self._pin and self._assistant_writes and reply.clean:
@@ -222,7 +222,7 @@ class _Exchange:
             marks.append(self._turn_mark())
         told = None if reply_marks is None else unsaved
         if entries := self._sequel.entries(reply, told, marks):
-            self._runtime.scratch.put(entries)
+            self._runtime.cache.put(entries)
 
     def _pin_entries(self, reply: Reply) -> dict[bytes, bytes]:
         if self._pin is None or self._upstream.prompt == "live" or self.meter.outdated:

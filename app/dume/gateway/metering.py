@@ -7,9 +7,9 @@ from hashlib import blake2b
 from dume.core.errors import DumeError
 from dume.core.tags import BYTES_PER_TOKEN, tokens
 from dume.gateway.outcomes import Outcome
-from dume.gateway.plan import Found, Plan
+from dume.gateway.prompt.plan import Found, Plan
 from dume.gateway.routes import Route
-from dume.gateway.turn import Turn
+from dume.gateway.turn.read import Turn
 from dume.records.lateness import last_forgetting
 from dume.runtime import Runtime
 from dume.store.contract import Tenant
@@ -70,7 +70,7 @@ class Meter:
         prompt = self._turn.prompt
         if not (self._context_tokens and self._open):
             return []
-        self._handoff = self._runtime.scratch.get(self._handoff_key())
+        self._handoff = self._runtime.cache.get(self._handoff_key())
         if self._handoff == _TOLD or prompt.wants_json:
             return []
         room = (HANDOFF_SHARE * self._context_tokens - self._chained_tokens) * BYTES_PER_TOKEN
@@ -99,7 +99,7 @@ class Meter:
         self._status, self._answered_at = status, time.perf_counter()
 
     def entries(self, reply: Reply) -> dict[bytes, bytes]:
-        """What to put on the scratchpad, along with the pins, now that the reply is known."""
+        """What to put in the cache, along with the pins, now that the reply is known."""
         prompt, self._reply = self._turn.prompt, reply
         self._conversation = self._conversation or opening_id(prompt, reply)
         self._tokens_in = reply.tokens_in or self._estimated_input()
@@ -122,10 +122,10 @@ class Meter:
         self._open = False
         self._recorder.streams -= self._turn.prompt.stream
         if (self._words_name is None or self.assistant_outcomes) and (put := self._word_entries()):
-            self._runtime.scratch.put(put)
+            self._runtime.cache.put(put)
         if self._words_name and self._last_forgetting() != self._words.forgot:
             # It was forgotten as the text was being put, so forgetting may have swept too early.
-            self._runtime.scratch.drop(self._turn.scope)
+            self._runtime.cache.drop(self._turn.scope)
         self._recorder.add(self._record())
 
     def _record(self) -> TurnRecord:
@@ -186,7 +186,7 @@ class Meter:
         """A chain's conversation, and the tokens that the upstream holds of it."""
         if not (chain := self._turn.prompt.chain):
             return "", 0
-        if link := self._runtime.scratch.get(self._chain_key(chain)):
+        if link := self._runtime.cache.get(self._chain_key(chain)):
             conversation, used = link.decode().split()
             return conversation, int(used)
         return short_id(chain), 0

@@ -19,7 +19,7 @@ from dume.core import tags
 from dume.core.names import Entity
 from dume.gateway.constants import assignments
 from dume.gateway.episodes import ORIGIN
-from dume.gateway.excerpts import Excerpt
+from dume.gateway.prompt.excerpts import Excerpt
 from dume.kinds.documents.passages import Passage, passage_at
 from dume.kinds.memories.ids import PREFIX
 from dume.kinds.memories.model import Memory

@@ -2,7 +2,7 @@
 
 A proposal bears the *mark* of the turn that asked for it, a hash of what was said there. A later
 request holds that turn in its history, and so can work the mark out again. A chain's requests
-have no history, so for them the scratchpad passes the marks on from response to response.
+have no history, so for them the conversation cache passes the marks on from response to response.
 """
 
 import hashlib
@@ -16,11 +16,11 @@ from msgspec import Struct, msgpack
 from dume.core.directives import Directive, assistant_directives
 from dume.core.errors import TooLargeError
 from dume.gateway.outcomes import Outcome
-from dume.store.scratch import Scratch
+from dume.gateway.turn.voice import split_voice
+from dume.store.conversation_cache import ConversationCache
 from dume.telemetry.conversations import ending_of
 from dume.wire.prompt import Item, Prompt
 from dume.wire.reply import Reply
-from dume.wire.voice import split_voice
 
 _MAX_MARKS = 512
 
@@ -55,8 +55,8 @@ def turn_id(prompt: Prompt) -> bytes:
 class Sequel:
     """One request's view. `scope` is its tenant and entity."""
 
-    def __init__(self, scratch: Scratch, scope: bytes, prompt: Prompt) -> None:
-        self._scratch = scratch
+    def __init__(self, cache: ConversationCache, scope: bytes, prompt: Prompt) -> None:
+        self._cache = cache
         self._scope = scope
         self._prompt = prompt
         self._left = self._read()
@@ -72,7 +72,7 @@ class Sequel:
     def entries(
         self, reply: Reply, unsaved: Sequence[Outcome] | None, marks: Sequence[bytes]
     ) -> dict[bytes, bytes]:
-        """For the scratchpad. `unsaved` is None if the reply had no directives."""
+        """For the conversation cache. `unsaved` is None if the reply had no directives."""
         prompt = self._prompt
         entries = {}
         if unsaved is not None and not prompt.chain:
@@ -88,7 +88,7 @@ class Sequel:
 
     def _read(self) -> _Left:
         name = self._prompt.chain or _last_reply(self._prompt.items)
-        raw = self._scratch.get(self._key(name)) if name else None
+        raw = self._cache.get(self._key(name)) if name else None
         if raw:
             with suppress(msgspec.DecodeError):  # written by another version
                 return msgpack.decode(raw, type=_Left)

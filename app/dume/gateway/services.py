@@ -3,11 +3,11 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+from dume.gateway.batched_writer import BatchedWriter
 from dume.gateway.extraction.learner import Learner
-from dume.gateway.jotter import Jotter
-from dume.gateway.pool import Pool
 from dume.gateway.scribe import Scribe
-from dume.gateway.upstreams import Upstreams
+from dume.gateway.upstream.config import Upstreams
+from dume.gateway.upstream.transport import Pool
 from dume.runtime import Runtime
 
 
@@ -17,7 +17,7 @@ class Services:
         self.upstreams = Upstreams(runtime.settings)
         self.pool = Pool()
         self.scribe = Scribe(runtime)
-        self.jotter = Jotter(runtime)
+        self.cache_writer = BatchedWriter(runtime)
         self.learner = Learner(runtime)
         self.recalls = ThreadPoolExecutor(4, "recall")  # a busy index must not hold up other work
 

@@ -51,21 +51,21 @@ def browse_folders(call: Call, path: Annotated[str, Field(max_length=4096)] = ""
 @operation("reads", route="GET /api/ingest/progress")
 def ingest_progress(call: Call) -> Progress:
     """Say how many bytes the entity's running ingest has read."""
-    raw = call.runtime.scratch.get(_progress_key(call)) or b"0 0 0"
+    raw = call.runtime.cache.get(_progress_key(call)) or b"0 0 0"
     done, total, reported = map(int, raw.split())
     running = done < total and time.time() - reported < _FRESH_SECONDS
     return Progress(done=done, total=total) if running else Progress()
 
 
 def progress_reporter(call: Call) -> Callable[[int, int], None]:
-    """Reports on the scratchpad, since the ingest runs in another process than its watcher."""
+    """Reports in the cache, since the ingest runs in another process than its watcher."""
     last = 0.0
 
     def report(done: int, total: int) -> None:
         nonlocal last
         if (now := time.time()) - last > _REPORT_SECONDS or done == total:
             last = now
-            call.runtime.scratch.put({_progress_key(call): b"%d %d %d" % (done, total, now)})
+            call.runtime.cache.put({_progress_key(call): b"%d %d %d" % (done, total, now)})
 
     return report
 

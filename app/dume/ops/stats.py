@@ -182,8 +182,8 @@ def list_requests(
 
 
 def _words(call: Call, record: TurnRecord, forgot: int) -> Words | None:
-    """Forgetting empties the scratchpad only on the node where it is done."""
-    words = read_words(call.runtime.scratch, record)
+    """Forgetting empties the conversation cache only on the node where it is done."""
+    words = read_words(call.runtime.cache, record)
     return None if record.words and words and words.forgot != forgot else words
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 from dume.core.errors import SettingsError
 from dume.settings import Settings
 from dume.store.contract import Store
+from dume.store.conversation_cache import ConversationCache
 from dume.store.opening import open_store
-from dume.store.scratch import Scratch
 
 if TYPE_CHECKING:
     from dume.models.judge import Judge
@@ -71,13 +71,13 @@ class Runtime:
         return Records(self.store, self.settings, self.kinds, standard_hooks(self))
 
     @_Part
-    def scratch(self) -> Scratch:
-        scratch = Scratch(
+    def cache(self) -> ConversationCache:
+        cache = ConversationCache(
             self.settings.home / "pins",
             max_bytes=self.settings.pins_max_megabytes << 20,
             max_age=self.settings.pins_max_days * _SECONDS_A_DAY,
         )
-        return self._opened.enter_context(closing(scratch))
+        return self._opened.enter_context(closing(cache))
 
     @_Part
     def index(self) -> "Index":

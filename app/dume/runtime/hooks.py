@@ -35,7 +35,7 @@ def standard_hooks(runtime: "Runtime") -> list[Hook]:
 def _drop_conversations(runtime: "Runtime", commit: Commit) -> None:
     """Pins, the text of recent requests and remembered replies may all quote what is forgotten."""
     scope = commit.author.grant.tenant + commit.entity.id
-    runtime.scratch.drop(scope)
+    runtime.cache.drop(scope)
     if commit.wiped:
         runtime.telemetry.forget(scope)
 

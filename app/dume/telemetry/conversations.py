@@ -2,7 +2,7 @@
 
 One is named by its opening: what the user said first, and the reply to that. Instructions take no
 part, for conversations share them and clients change them. A chain's requests lack the opening,
-so the scratchpad leads from each response's id to its conversation.
+so the conversation cache leads from each response's id to its conversation.
 """
 
 from collections.abc import Iterable

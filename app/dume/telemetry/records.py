@@ -1,4 +1,4 @@
-"""What is kept of a turn: numbers in the ledger, and text on the scratchpad alone."""
+"""What is kept of a turn: numbers in the ledger, and text in the conversation cache alone."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct, msgpack
 
-from dume.store.scratch import Scratch
+from dume.store.conversation_cache import ConversationCache
 from dume.wire.prompt import Insertion
 
 HUNG_UP = 499  # nginx's status for a client that left before its answer
@@ -59,18 +59,18 @@ _decode = msgpack.Decoder(Words).decode
 
 
 def words_entry(scope: bytes, words: Words) -> tuple[str, dict[bytes, bytes]]:
-    """A name, and what to put on the scratchpad. Turns with the same words share one entry."""
+    """A name, and what to put in the cache. Turns with the same words share one entry."""
     raw = _encode(words)
     name = blake2b(raw, digest_size=12).hexdigest()
     return name, {_key(scope, name): raw}
 
 
-def read_words(scratch: Scratch, record: TurnRecord) -> Words | None:
+def read_words(cache: ConversationCache, record: TurnRecord) -> Words | None:
     """None once they have been forgotten or have expired."""
     if not record.words:
         return Words([], 0, [], [])
     with suppress(msgspec.DecodeError):  # written by another version
-        if raw := scratch.get(_key(record.scope, record.words)):
+        if raw := cache.get(_key(record.scope, record.words)):
             return _decode(raw)
     return None
 

@@ -1,4 +1,4 @@
-"""What has been heard, and when. It lives in the scratchpad, as hashes, so workers share it."""
+"""What has been heard, and when. It lives in the cache, as hashes, so workers share it."""
 
 import hashlib
 import math
@@ -10,10 +10,10 @@ from msgspec import msgpack
 
 from dume.core.names import name_hash
 from dume.gateway.extraction.grounding import sentences
+from dume.gateway.turn.voice import split_voice
 from dume.store.contract import Tenant
-from dume.store.scratch import Scratch
+from dume.store.conversation_cache import ConversationCache
 from dume.wire.prompt import Prompt
-from dume.wire.voice import split_voice
 
 LATELY = 3600.0  # after that, the same words are a new conversation's and not a resend
 MAX_PROSE = 16_000
@@ -32,8 +32,8 @@ class Moment(NamedTuple):
 
 
 class Heard:
-    def __init__(self, scratch: Scratch, scope: bytes) -> None:
-        self._scratch, self._scope = scratch, scope
+    def __init__(self, cache: ConversationCache, scope: bytes) -> None:
+        self._cache, self._scope = cache, scope
 
     def turn_id(self, prompt: Prompt, slot: int, prose: str) -> bytes:
         """The same when the turn is resent, and when it has become history."""
@@ -42,17 +42,17 @@ class Heard:
         return self._scope + b"xt" + _hash(f"{slot} {answered}\0{prose}")
 
     def when(self, turn_id: bytes) -> Moment | None:
-        raw = self._scratch.get(turn_id)
+        raw = self._cache.get(turn_id)
         return msgpack.decode(raw, type=Moment) if raw else None
 
     def note_turn(self, turn_id: bytes, moment: Moment) -> None:
-        self._scratch.put({turn_id: msgpack.encode(moment)})
+        self._cache.put({turn_id: msgpack.encode(moment)})
 
     def last_word_on(self, key: str) -> float | None:
-        return _time(self._scratch.get(self._of_key(key)))
+        return _time(self._cache.get(self._of_key(key)))
 
     def note_word_on(self, keys: Iterable[str], at: float) -> None:
-        self._scratch.put({self._of_key(key): msgpack.encode(at) for key in keys})
+        self._cache.put({self._of_key(key): msgpack.encode(at) for key in keys})
 
     def note_directives_on(self, keys: Iterable[str]) -> None:
         """One that repeats the present value leaves no history, yet outranks all said so far."""
@@ -65,14 +65,14 @@ class Heard:
 class Relayed:
     """Sentences of replies. They are the tenant's: a request for a title may name no entity."""
 
-    def __init__(self, scratch: Scratch, tenant: Tenant) -> None:
-        self._scratch, self._tenant = scratch, tenant
+    def __init__(self, cache: ConversationCache, tenant: Tenant) -> None:
+        self._cache, self._tenant = cache, tenant
 
     def note(self, reply: str) -> None:
         now = msgpack.encode(time.time())
         said = sentences(split_voice([reply[:MAX_PROSE]]).prose)[:_SENTENCES]
         tails = (tail for tail in map(_tail, said) if len(tail) >= _SHORTEST)
-        self._scratch.put({self._key(tail): now for tail in tails})
+        self._cache.put({self._key(tail): now for tail in tails})
 
     def without_returned(self, said: Iterable[str]) -> list[str]:
         return [each for each in said if not self._is_returned(_tail(each))]
@@ -80,7 +80,7 @@ class Relayed:
     def _is_returned(self, tail: str) -> bool:
         """By any of its endings, since a client's own words may run into its start."""
         keys = (self._key(tail[-length:]) for length in range(_SHORTEST, len(tail) + 1))
-        times = (_time(self._scratch.get(key)) for key in keys)
+        times = (_time(self._cache.get(key)) for key in keys)
         return any(at and time.time() - at < LATELY for at in times)
 
     def _key(self, tail: str) -> bytes:

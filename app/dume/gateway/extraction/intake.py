@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dume.gateway.extraction.grounding import plain_speech
+from dume.gateway.turn.voice import split_voice
 from dume.wire.prompt import Item, Prompt
-from dume.wire.voice import split_voice
 
 NOTICE = (
     "The user asks you to save the lasting facts that they have stated in this conversation. "

@@ -12,12 +12,12 @@ from dume.gateway.extraction.heard import MAX_PROSE, Heard, Moment, Relayed
 from dume.gateway.extraction.study import Assignment, Speech, Study
 from dume.gateway.outcomes import Outcome, subject_of
 from dume.gateway.sequel import mark_of
-from dume.gateway.speech import human_turn
-from dume.gateway.turn import Turn
+from dume.gateway.turn.read import Turn
+from dume.gateway.turn.speakers import human_turn
+from dume.gateway.turn.voice import Voice
 from dume.runtime import Runtime
 from dume.store.contract import Tenant
 from dume.wire.prompt import Prompt
-from dume.wire.voice import Voice
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Learner:
 
     def relayed(self, reply: str, tenant: Tenant) -> None:
         if self._judged:
-            Relayed(self._runtime.scratch, tenant).note(reply)
+            Relayed(self._runtime.cache, tenant).note(reply)
 
     def answered(self, turn: Turn) -> Prompt:
         """The prompt by which to tell the reply's own directives from echoes."""
@@ -70,7 +70,7 @@ class Learner:
 
     def _assign(self, turn: Turn, grant: Grant, slot: int, voice: Voice) -> None:
         prose = voice.prose
-        heard = Heard(self._runtime.scratch, turn.scope)
+        heard = Heard(self._runtime.cache, turn.scope)
         turn_id = heard.turn_id(turn.prompt, slot, prose)
         speeches = []
         if not (moment := heard.when(turn_id)) or not moment.is_recent:

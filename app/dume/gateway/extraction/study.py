@@ -74,19 +74,19 @@ class Study:
         self._runtime, self._judge, self._stopping = runtime, judge, stopping
         self._assignment, self._entity = assignment, assignment.entity
         self._tenant = assignment.grant.tenant
-        self._heard = Heard(runtime.scratch, self._tenant + assignment.entity.id)
+        self._heard = Heard(runtime.cache, self._tenant + assignment.entity.id)
         self._asked: list[Asked] = []
         self._facts: dict[str, _Fact] = {}
 
     def run(self) -> None:
-        relayed = Relayed(self._runtime.scratch, self._tenant)
+        relayed = Relayed(self._runtime.cache, self._tenant)
         for prose, moment in self._assignment.speeches:
             said = relayed.without_returned(worth_judging(prose))
             if said and not self._learn(said, moment):
                 log.warning("The judge failed on a turn; `dume: intake` asks it again.")
                 self._facts.clear()  # a turn that it has not read may have changed any of them
                 break
-        # Forgetting empties the scratchpad, and what was said before it must not come back.
+        # Forgetting empties the conversation cache, and what was said before it must not come back.
         if (
             self._asked
             and not self._stopping.is_set()

@@ -82,7 +82,7 @@ def amend_block(draft: Draft, entity: Entity, budget: int, replaced: Sequence[Re
 
 
 def start_epoch(draft: Draft, entity: Entity, budget: int) -> None:
-    """Drop the entity's scratchpad, on every node: each conversation is rendered afresh."""
+    """Drop the entity's prompt edits, on every node: each conversation is rendered afresh."""
     block = render_block(draft, entity, budget, draft.revision)
     draft.put(Space.BLOCK, entity.id, msgpack.encode(block))
 

@@ -88,7 +88,7 @@ def _carry_out(runtime: Runtime, job: "Restore") -> int:
     from dume.ops.mirrors import align_mirrors
 
     if not runtime.store.head() and (job.home / "pins").exists():
-        runtime.scratch.drop(b"")  # they are left from a store that was removed
+        runtime.cache.drop(b"")  # they are left from a store that was removed
     revision = job.load_cells()
     try:
         job.start_conversations_afresh(revision)

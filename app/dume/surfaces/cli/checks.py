@@ -11,7 +11,7 @@ import httpx
 
 from dume.access.keys import ApiKey, list_keys
 from dume.core.errors import DumeError
-from dume.gateway.upstreams import Upstream, Upstreams
+from dume.gateway.upstream.config import Upstream, Upstreams
 from dume.runtime import Runtime
 from dume.settings import Settings, load_settings
 from dume.store.contract import SYSTEM_TENANT

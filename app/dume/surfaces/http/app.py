@@ -15,9 +15,9 @@ from dume.core.errors import DumeError, StoreError
 from dume.gateway.downstream import Downstream, Headers
 from dume.gateway.exchange import converse
 from dume.gateway.metering import count_refusal
-from dume.gateway.passthrough import pass_through
 from dume.gateway.routes import dialect_of, find_route
 from dume.gateway.services import Services
+from dume.gateway.upstream.passthrough import pass_through
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.surfaces.http.bodies import read_body
@@ -140,7 +140,7 @@ class App:
             Background(self._store, lambda: standard_jobs(self._runtime)),
             Mirroring(self._runtime.settings.home, self._store),
         ):
-            self._runtime.scratch.get(b"-")  # its first use checks the whole file
+            self._runtime.cache.get(b"-")  # its first use checks the whole file
             _ = self._runtime.telemetry  # opened now, so that no chat waits for it
             self._rest.load()
             await send({"type": "lifespan.startup.complete"})

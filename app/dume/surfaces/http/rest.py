@@ -99,18 +99,18 @@ def _digest(arguments: BaseModel) -> bytes:
 def _answer(operation: Operation, call: Call, arguments: dict[str, Any]) -> bytes:
     if call.once is None:
         return operation(call, arguments).model_dump_json().encode()
-    # The first answer is kept on the scratchpad, not in the store, so that it can be forgotten.
-    scratch, key = (
-        call.runtime.scratch,
+    # The first answer is kept in the cache, not in the store, so that it can be forgotten.
+    cache, key = (
+        call.runtime.cache,
         call.grant.tenant + call.entity.id + name_hash(call.once.key),
     )
     try:
         answer = operation(call, arguments).model_dump_json().encode()
     except AlreadyAppliedError:
-        if (first := scratch.get(key)) is None:
+        if (first := cache.get(key)) is None:
             raise
         return first
-    scratch.put({key: answer})
+    cache.put({key: answer})
     return answer
 
 

@@ -11,8 +11,8 @@ import uvicorn
 
 from dume.access.keys import has_keys
 from dume.core.errors import DumeError, SettingsError
-from dume.gateway.pool import Pool
-from dume.gateway.upstreams import Upstream, Upstreams
+from dume.gateway.upstream.config import Upstream, Upstreams
+from dume.gateway.upstream.transport import Pool
 from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT

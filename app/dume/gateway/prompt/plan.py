@@ -14,8 +14,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dume.core import tags
-from dume.gateway.excerpts import Excerpt, fitting, recall_note
-from dume.gateway.upstreams import Upstream
+from dume.gateway.prompt.excerpts import Excerpt, fitting, recall_note
+from dume.gateway.upstream.config import Upstream
 from dume.kinds.cabinet.briefing import Briefing, is_rule_key, rules_line
 from dume.kinds.cabinet.opening import share_budget
 from dume.kinds.registers.block import Block

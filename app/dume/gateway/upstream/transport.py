@@ -14,8 +14,8 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 from dume.core.errors import InvalidError
-from dume.gateway.upstreams import CREDENTIAL_HEADERS, Upstream
-from dume.gateway.vigil import Vigil
+from dume.gateway.upstream.config import CREDENTIAL_HEADERS, Upstream
+from dume.gateway.upstream.idle_timeout import IdleTimeout
 
 HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
@@ -65,7 +65,7 @@ class Pool:
         sent |= upstream.credentials(target.partition("?")[0], headers)
         sent["accept-encoding"] = "identity"
         request = _Request(method, _url(upstream.base_url, target), sent, body)
-        with Vigil(upstream):
+        with IdleTimeout(upstream):
             return await self._transport(upstream).handle_async_request(request)
 
     async def fetch(
@@ -73,7 +73,7 @@ class Pool:
     ) -> tuple[int, bytes]:
         response = await self.send(upstream, "GET", target, headers)
         try:
-            with Vigil(upstream):
+            with IdleTimeout(upstream):
                 return response.status_code, await response.aread()
         finally:
             await response.aclose()

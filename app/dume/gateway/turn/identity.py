@@ -6,7 +6,7 @@ from itertools import takewhile
 from dume.access.incoming import Incoming
 from dume.core.errors import InvalidError
 from dume.core.names import MAX_ENTITY_NAME, Entity, name_hash
-from dume.gateway.speech import tagged_entity
+from dume.gateway.turn.speakers import tagged_entity
 from dume.settings import Settings
 from dume.wire.prompt import Prompt
 

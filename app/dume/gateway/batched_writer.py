@@ -1,4 +1,4 @@
-"""Puts replies' entries on the scratchpad. Replies that end together share one commit."""
+"""Puts replies' entries in the conversation cache. Replies that end together share one commit."""
 
 import asyncio
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dume.runtime import Runtime
 
 
-class Jotter:
+class BatchedWriter:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._entries: dict[bytes, bytes] = {}
@@ -25,7 +25,7 @@ class Jotter:
         entries, waiting = self._entries, self._waiting
         self._entries, self._waiting = {}, []
         try:
-            self._runtime.scratch.put(entries)
+            self._runtime.cache.put(entries)
         finally:
             for done in waiting:
                 if not done.cancelled():

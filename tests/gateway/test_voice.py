@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dume.core.directives import human_directives
-from dume.wire.voice import Voice, entity_tag, split_voice
+from dume.gateway.turn.voice import Voice, entity_tag, split_voice
 
 CASES = json.loads((Path(__file__).parents[1] / "cases/clients.json").read_text("utf-8"))
 # Only a header tells this request from the human's own.

@@ -11,10 +11,10 @@ import msgspec
 from dume.access.incoming import Incoming
 from dume.core.errors import DumeError, UpstreamError
 from dume.gateway.downstream import Downstream
-from dume.gateway.relay import Relay
 from dume.gateway.routes import Route
 from dume.gateway.services import Services
-from dume.gateway.upstreams import Upstream
+from dume.gateway.upstream.config import Upstream
+from dume.gateway.upstream.relay import Relay
 from dume.wire.body import Body
 from dume.wire.prompt import Message
 

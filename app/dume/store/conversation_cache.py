@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
     value: bytes
 
 
-class Scratch:
+class ConversationCache:
     """Open it once per process. The file stays within `max_bytes`, and entries fill half of it."""
 
     def __init__(

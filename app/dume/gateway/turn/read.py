@@ -9,15 +9,15 @@ from dume.core.directives import Directive, human_directives
 from dume.core.errors import InvalidError, TooLargeError
 from dume.core.misspellings import misspellings
 from dume.core.names import Entity
-from dume.gateway.identity import resolve_entity
 from dume.gateway.outcomes import Outcome, rejected
-from dume.gateway.returned import ReturnedReplies
-from dume.gateway.speech import human_turn, ran_in_shell
+from dume.gateway.turn.identity import resolve_entity
+from dume.gateway.turn.origin import ReturnedReplies
+from dume.gateway.turn.speakers import human_turn, ran_in_shell
+from dume.gateway.turn.voice import Voice
 from dume.runtime import Runtime
 from dume.wire.body import Body
 from dume.wire.dialect import Dialect
 from dume.wire.prompt import Prompt
-from dume.wire.voice import Voice
 
 SHELL_NOTICE = (
     "The client ran a line that begins with !set as a shell command, so nothing was saved. Tell "
@@ -31,7 +31,7 @@ _GAP = re.compile(r"(?:[\s\ufeff\u200b]++|\[\s*+(?i:entity)\s*+:[^\]\n]*+\])*+")
 class Turn:
     prompt: Prompt
     entity: Entity
-    scope: bytes  # tenant and entity, which every key of the scratchpad starts with
+    scope: bytes  # tenant and entity, which every key of the conversation cache starts with
     memory: bool  # whether to add anything
     writable: bool
     directives: list[Directive] = field(default_factory=list)
@@ -77,7 +77,7 @@ def _read_directives(turn: Turn, words: str, runtime: Runtime) -> None:
     if not directives:
         return
     replied = any(item.role == "assistant" for item in turn.prompt.items)
-    directives = ReturnedReplies(runtime.scratch, turn.scope).without_returned(
+    directives = ReturnedReplies(runtime.cache, turn.scope).without_returned(
         directives, words, in_conversation=replied or bool(turn.prompt.chain)
     )
     turn.opening, rest = _split_opening(words, directives)

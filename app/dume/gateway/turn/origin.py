@@ -14,7 +14,7 @@ from msgspec import DecodeError, Struct, msgpack
 
 from dume.core.directives import Directive, human_directives
 from dume.core.errors import TooLargeError
-from dume.store.scratch import Scratch
+from dume.store.conversation_cache import ConversationCache
 
 _CONTEXT = 40
 _MARKS_KEPT = 8
@@ -33,9 +33,9 @@ _decode = msgpack.Decoder(list[_Mark]).decode
 
 class ReturnedReplies:
     def __init__(
-        self, scratch: Scratch, scope: bytes, clock: Callable[[], float] = time.time
+        self, cache: ConversationCache, scope: bytes, clock: Callable[[], float] = time.time
     ) -> None:
-        self._scratch, self._scope, self._clock = scratch, scope, clock
+        self._cache, self._scope, self._clock = cache, scope, clock
 
     def entries(self, reply: str) -> dict[bytes, bytes]:
         """What to store of a reply that was relayed."""
@@ -71,7 +71,7 @@ class ReturnedReplies:
 
     def _marks(self, source: str) -> list[_Mark]:
         try:
-            marks = _decode(self._scratch.get(self._key(source)) or b"")
+            marks = _decode(self._cache.get(self._key(source)) or b"")
         except DecodeError:  # none, or written by another version
             return []
         return [each for each in marks if each.expires is None or each.expires > self._clock()]

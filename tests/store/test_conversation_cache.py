@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dume.store.scratch import Scratch
+from dume.store.conversation_cache import ConversationCache
 
 LIMIT = 1 << 20
 ENTRIES = {b"key %d" % n: b"value %d" % n * 30 for n in range(200)}
@@ -26,7 +26,9 @@ def path(tmp_path):
 
 @pytest.fixture
 def scratch(path, clock):
-    with closing(Scratch(path, max_bytes=LIMIT, max_age=1000, clock=lambda: clock.now)) as opened:
+    with closing(
+        ConversationCache(path, max_bytes=LIMIT, max_age=1000, clock=lambda: clock.now)
+    ) as opened:
         yield opened
 
 
@@ -105,11 +107,11 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_damaged_file_is_replaced(path, damage):
-    with closing(Scratch(path)) as scratch:
+    with closing(ConversationCache(path)) as scratch:
         scratch.put(ENTRIES)
     (path / "data.mdb").write_bytes(damage((path / "data.mdb").read_bytes()))
     (path / "bystander").touch()
-    with closing(Scratch(path)) as scratch:
+    with closing(ConversationCache(path)) as scratch:
         assert scratch.first(ENTRIES) is None
         scratch.put(ENTRIES)
         assert {key: scratch.get(key) for key in ENTRIES} == ENTRIES
@@ -117,13 +119,13 @@ def test_a_damaged_file_is_replaced(path, damage):
 
 
 def test_a_large_file_is_walked_once_the_machine_has_restarted(path, caplog):
-    with closing(Scratch(path)) as scratch:
+    with closing(ConversationCache(path)) as scratch:
         scratch.put({b"%d" % number: bytes(1500) for number in range(12_000)})
     with (path / "data.mdb").open("r+b") as file:
         file.seek(8 << 20)
         file.write(bytes(1 << 20))
     os.utime(path / "data.mdb", (0, 0))
-    with closing(Scratch(path)) as scratch:
+    with closing(ConversationCache(path)) as scratch:
         assert scratch.get(b"0") is None
     assert "afresh" in caplog.text
 
@@ -131,17 +133,17 @@ def test_a_large_file_is_walked_once_the_machine_has_restarted(path, caplog):
 def test_no_lost_page_crashes_the_process(path, spawn):
     script = """
         import logging, mmap
-        from dume.store.scratch import Scratch
+        from dume.store.conversation_cache import ConversationCache
         logging.disable()
         entries = {b"%d" % n: b"%d" % n * 60 for n in range(400)}
-        scratch = Scratch(path)
+        scratch = ConversationCache(path)
         scratch.put(entries)
         scratch.close()
         sound = (path / "data.mdb").read_bytes()
         for start in range(0, len(sound), mmap.PAGESIZE):
             lost = sound[:start] + bytes(mmap.PAGESIZE) + sound[start + mmap.PAGESIZE :]
             (path / "data.mdb").write_bytes(lost)
-            scratch = Scratch(path)
+            scratch = ConversationCache(path)
             assert all(scratch.get(key) in (None, value) for key, value in entries.items())
             scratch.close()
     """
@@ -159,8 +161,8 @@ LOSSES = {
 @pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
 def test_processes_share_again_after_the_file_is_lost_in_use(scratch, path, spawn, lose):
     script = """
-        from dume.store.scratch import Scratch
-        Scratch(path, clock=lambda: 1e9).put({b"theirs": b"1"})
+        from dume.store.conversation_cache import ConversationCache
+        ConversationCache(path, clock=lambda: 1e9).put({b"theirs": b"1"})
     """
     scratch.put(ENTRIES)
     lose(path)
@@ -173,10 +175,10 @@ def test_processes_share_again_after_the_file_is_lost_in_use(scratch, path, spaw
 
 def test_processes_that_start_together_lose_nothing(path, spawn):
     script = """
-        from dume.store.scratch import Scratch
+        from dume.store.conversation_cache import ConversationCache
         print("ready"), input()
         for home in range(20):
-            scratch = Scratch(path / str(home))
+            scratch = ConversationCache(path / str(home))
             for n in range(10):
                 scratch.put({f"{args[0]}{n}".encode(): b"v"})
             scratch.close()
@@ -187,7 +189,7 @@ def test_processes_that_start_together_lose_nothing(path, spawn):
         print(file=child.stdin, flush=True)
     assert [child.wait() for child in children] == [0] * 3
     for home in range(20):
-        with closing(Scratch(path / str(home))) as scratch:
+        with closing(ConversationCache(path / str(home))) as scratch:
             assert all(scratch.get(b"%c%d" % (name, n)) for name in b"abc" for n in range(10))
 
 
@@ -195,9 +197,9 @@ def test_processes_that_start_together_lose_nothing(path, spawn):
 def test_a_full_disk_is_only_a_miss(path, spawn):
     script = """
         import logging, resource
-        from dume.store.scratch import Scratch
+        from dume.store.conversation_cache import ConversationCache
         logging.disable()
-        scratch = Scratch(path)
+        scratch = ConversationCache(path)
         scratch.put({b"k": b"old"})
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 18, resource.RLIM_INFINITY))
         scratch.put({b"k": bytes(1 << 20)})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dume.core.grammar import LINE_START, MID_LINE, Reader, start_of
 from dume.core.markdown import Span, fold, markup_or, scan
-from dume.wire.wrappers import OPENING, VOICE_TAGS, Tags, closed_names
+from dume.gateway.turn.wrappers import OPENING, VOICE_TAGS, Tags, closed_names
 
 _MARKS = markup_or(LINE_START, MID_LINE)
 _MARKS_AND_TAGS = markup_or(LINE_START, MID_LINE, OPENING)

@@ -9,12 +9,12 @@ import aiohttp
 import httpx
 
 from dume.core.errors import DumeError, UpstreamError, UpstreamTimeoutError
-from dume.gateway.upstreams import Upstream
+from dume.gateway.upstream.config import Upstream
 
 NOT_WAITING = math.inf
 
 
-class Vigil:
+class IdleTimeout:
     """One timer serves a whole stream, where aiohttp's read timeout would set one for each chunk.
 
     `waiting_since` is when the upstream's turn began; while the client is being written to, it is

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from dume.core.directives import Directive, assistant_directives, mentioned
+from dume.gateway.turn.voice import Voice, entity_tag, split_voice
 from dume.wire.prompt import Item, Prompt, is_text_part, parts_of, strings_in
-from dume.wire.voice import Voice, entity_tag, split_voice
 
 _ENTITY_TAG = re.compile(r"\[\s*(?i:entity)")
 _SHELL_LOOKBACK = 4

@@ -10,9 +10,9 @@ import httpx
 
 from dume.core.errors import DumeError, UpstreamError
 from dume.gateway.downstream import Downstream, Headers
-from dume.gateway.pool import HOP_BY_HOP
-from dume.gateway.upstreams import Upstream
-from dume.gateway.vigil import NOT_WAITING, Vigil, broke_off
+from dume.gateway.upstream.config import Upstream
+from dume.gateway.upstream.idle_timeout import NOT_WAITING, IdleTimeout, broke_off
+from dume.gateway.upstream.transport import HOP_BY_HOP
 from dume.wire.dialect import Dialect
 from dume.wire.reply import Reply
 from dume.wire.tap import Tap
@@ -74,10 +74,10 @@ class Relay:
 
     async def _read(self) -> bytes:
         chunks, size = [], 0
-        with Vigil(self._upstream) as vigil:
+        with IdleTimeout(self._upstream) as idle:
             async for chunk in self._chunks:
                 chunks.append(chunk)
-                vigil.waiting_since = monotonic()
+                idle.waiting_since = monotonic()
                 if (size := size + len(chunk)) > MAX_REPLY_BYTES:
                     raise UpstreamError(f"The upstream sent over {MAX_REPLY_BYTES >> 20} MB.")
         return b"".join(chunks)
@@ -102,12 +102,12 @@ class Relay:
 
     async def _pass_until_last_event(self, tap: Tap) -> None:
         reply, feed, write = tap.reply, tap.feed, self._client.write
-        with Vigil(self._upstream) as vigil:
+        with IdleTimeout(self._upstream) as idle:
             async for chunk in self._chunks:
                 if ready := feed(chunk):
-                    vigil.waiting_since = NOT_WAITING
+                    idle.waiting_since = NOT_WAITING
                     await write(ready)
-                vigil.waiting_since = monotonic()
+                idle.waiting_since = monotonic()
                 if reply.closed:
                     return
         tap.end()
@@ -115,8 +115,8 @@ class Relay:
             raise broke_off(self._upstream)
 
     async def _pass_the_rest(self) -> None:
-        with Vigil(self._upstream) as vigil:
+        with IdleTimeout(self._upstream) as idle:
             async for chunk in self._chunks:
-                vigil.waiting_since = NOT_WAITING
+                idle.waiting_since = NOT_WAITING
                 await self._client.write(chunk)
-                vigil.waiting_since = monotonic()
+                idle.waiting_since = monotonic()

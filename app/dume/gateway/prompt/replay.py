@@ -17,8 +17,8 @@ import msgspec
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dume.gateway.plan import Found, Pin
-from dume.store.scratch import Scratch
+from dume.gateway.prompt.plan import Found, Pin
+from dume.store.conversation_cache import ConversationCache
 from dume.wire.prompt import LEAD, Item, Prompt, reply_digest
 from dume.wire.reply import Reply
 
@@ -42,8 +42,10 @@ class _Place(NamedTuple):
 class Pins:
     """One request's view of the table. `scope` is its tenant and entity."""
 
-    def __init__(self, scratch: Scratch, scope: bytes, prompt: Prompt, flavour: str) -> None:
-        self._scratch, self._scope, self._prompt = scratch, scope, prompt
+    def __init__(
+        self, cache: ConversationCache, scope: bytes, prompt: Prompt, flavour: str
+    ) -> None:
+        self._cache, self._scope, self._prompt = cache, scope, prompt
         self._flavour = flavour.encode()
 
     def find(self) -> Found | None:
@@ -59,7 +61,7 @@ class Pins:
                 yield place.key
 
         remaining = keys()
-        while hit := self._scratch.first(remaining):
+        while hit := self._cache.first(remaining):
             place = places[hit[0]]
             try:
                 if raw := self._followed(hit[1], place.mark):
@@ -125,9 +127,9 @@ class Pins:
 
     def _followed(self, value: bytes, mark: bytes) -> bytes | None:
         if not mark:
-            return self._scratch.get(value[1:]) if value.startswith(_SEE) else value
+            return self._cache.get(value[1:]) if value.startswith(_SEE) else value
         key, marks = _decode_pointer(value)
-        return self._scratch.get(key) if mark in marks else None
+        return self._cache.get(key) if mark in marks else None
 
     def _shortened_key(self, slot: int, marks: list[bytes], reply: bytes) -> bytes:
         return self._key(hashlib.sha256(self._hashes[slot - 1] + marks[0]).digest(), reply)

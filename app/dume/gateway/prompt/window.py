@@ -8,8 +8,8 @@ is kept too. The window stands still until it is full, then moves far.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dume.gateway.turn.voice import split_voice
 from dume.wire.prompt import Item, Prompt, parts_of, strings_in
-from dume.wire.voice import split_voice
 
 _KEPT_AFTER_A_STEP = 0.15  # of the budget
 _MESSAGE_BYTES = 16  # what a chat template spends on each
