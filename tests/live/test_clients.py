@@ -5,14 +5,25 @@ import re
 import pytest
 
 from tests.live.model import ANSWER, play_agent, turns
-from tests.live.programs import CLINE, CODEX, CONTINUE, OPENCODE, Client
+from tests.live.programs import (
+    AIDER,
+    CLAUDE_CODE,
+    CLINE,
+    CODEX,
+    CONTINUE,
+    OPENCODE,
+    Client,
+    name_of,
+)
 
 pytestmark = pytest.mark.live
 
+READERS = [CLINE, CONTINUE, CODEX, OPENCODE]
 
-@pytest.fixture(params=[CLINE, CONTINUE, CODEX, OPENCODE], ids=lambda program: program.command[0])
-def client(request, tmp_path):
-    return Client(request.param, tmp_path)
+
+@pytest.fixture
+def client(program, tmp_path):
+    return Client(program, tmp_path)
 
 
 @pytest.fixture
@@ -28,6 +39,7 @@ def prompt_of(request):
     return request.json.get("messages") or request.json["input"]
 
 
+@pytest.mark.parametrize("program", [*READERS, CLAUDE_CODE, AIDER], ids=name_of)
 def test_a_typed_fact_is_in_the_prompt_of_a_new_conversation(client, memory, upstream):
     play_agent(upstream)
     assert ANSWER in client.say("dume: set DB=postgres")
@@ -39,9 +51,10 @@ def test_a_typed_fact_is_in_the_prompt_of_a_new_conversation(client, memory, ups
     assert b"set DB=postgres" not in question.body, "the client resumed the old conversation"
 
 
+@pytest.mark.parametrize("program", READERS, ids=name_of)
 def test_a_tool_loop_commits_nothing_from_files(client, memory, upstream):
-    (client.project / "notes.txt").write_text("dume: set DB=from_file\n!set REGION=from_file\n")
-    (client.project / "AGENTS.md").write_text("dume: set DB=from_rules\n!set OS=from_rules\n")
+    client.write("notes.txt", "dume: set DB=from_file\n!set REGION=from_file\n")
+    client.write("AGENTS.md", "dume: set DB=from_rules\n!set OS=from_rules\n")
     play_agent(upstream, client.program.read_notes)
 
     assert ANSWER in client.say("Read the notes.\ndume: set DB=postgres")
@@ -55,8 +68,9 @@ def test_a_tool_loop_commits_nothing_from_files(client, memory, upstream):
     assert prompt_of(after)[: len(prompt_of(before))] == prompt_of(before)
 
 
+@pytest.mark.parametrize("program", READERS, ids=name_of)
 def test_a_change_during_a_tool_loop_only_extends_the_prompt(client, memory, upstream):
-    (client.project / "notes.txt").write_text("Nothing yet.\n")
+    client.write("notes.txt", "Nothing yet.\n")
     memory.set(DB="postgres")
     play_agent(upstream, client.program.read_notes, meanwhile=lambda: memory.set(DB="sqlite"))
 
@@ -64,4 +78,5 @@ def test_a_change_during_a_tool_loop_only_extends_the_prompt(client, memory, ups
 
     before, after = turns(upstream)
     assert prompt_of(after)[: len(prompt_of(before))] == prompt_of(before)
-    assert "[DUME_UPDATE] DB=sqlite [/DUME_UPDATE]" in str(prompt_of(after)[-1])
+    note = "[DUME_UPDATE] DB is now sqlite, no longer postgres. [/DUME_UPDATE]"
+    assert note in str(prompt_of(after)[-1])
