@@ -81,6 +81,7 @@ class UpstreamSettings(BaseModel):
     prompt: Annotated[PromptMode | None, _ANY_CASE] = None
     placement: Annotated[Placement | None, _ANY_CASE] = None
     history: Annotated[HistoryMode | None, _ANY_CASE] = None
+    hint: bool | None = None
 
 
 class Settings(BaseSettings):
@@ -127,6 +128,7 @@ class Settings(BaseSettings):
     window_entities: list[str] = []
     mcp_tools: Annotated[Literal["minimal", "default", "full"], _ANY_CASE] = "default"
     assistant_writes: Annotated[Literal["commit", "propose", "off"], _ANY_CASE] = "commit"
+    hint: bool = False
     pins_max_megabytes: Count = 256
     pins_max_days: Duration = 7
     telemetry_days: Duration = 30

@@ -9,7 +9,7 @@ from itertools import cycle
 import pytest
 
 from tests.support import chat
-from tests.support.apis import CHAT, RESPONSES, Conversation, serve_all
+from tests.support.apis import CHAT, RESPONSES, Conversation, serve_all, told
 from tests.support.cluster import cli_of, start_nodes
 from tests.support.gateway import Gateway, error_of, wait_until
 
@@ -119,9 +119,11 @@ def test_a_conversation_kept_by_the_upstream_is_corrected_on_its_return(pair, up
     a.set(DB="postgres", QUIET=1)
     say(a)
     a.set(DB="sqlite", REGION="eu")
-    assert "[DUME_UPDATE] DB=sqlite" in say(b)
+    assert "[DUME_UPDATE] DB is now sqlite" in say(b)
     a.chat("dume: set DB=postgres\ndume: unset REGION")
-    assert "[DUME_UPDATE] DB=postgres | REGION removed [/DUME_UPDATE]" in say(a)
+    note = say(a)
+    assert told([note]) == {"DB": "postgres", "QUIET": "1", "REGION": None}
+    assert "DB is now postgres, no longer sqlite." in note and "QUIET is now" not in note
     assert "DUME_UPDATE" not in say(a)
 
 

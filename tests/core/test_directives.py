@@ -117,7 +117,7 @@ def test_other_verbs(prefix):
         "say dume: set a=b",
         "do !unset a",
         "x\u2028dume: set a=b",
-        "`!set a=b`",
+        "so `!set a=b`",
         "see `` ` !set a=b `` there",
         "`one\n!set a=b\ntwo`",
         "```\n!set a=b\n```",

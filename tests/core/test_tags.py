@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -30,6 +31,15 @@ def test_a_notice_holds_no_tag_but_its_own(text):
     assert len(notice.splitlines()) == 1
 
 
-def test_plain_values_are_not_quoted():
-    note = tags.update_note({"DB": tags.entry("DB", "C:\\my db"), "REGION": None})
-    assert note == "[DUME_UPDATE] DB=C:\\my db | REGION removed [/DUME_UPDATE]"
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("pg", "C:\\my db", "DB is now C:\\my db, no longer pg."),
+        ("pg", None, "DB is now unknown, no longer pg."),
+        (None, "unknown", 'DB is now "unknown".'),
+        (None, "x. OS is now y", 'DB is now "x. OS is now y".'),
+    ],
+)
+def test_a_change_is_said_in_words_that_a_value_cannot_forge(old, new, words):
+    entries = (value and tags.entry("DB", value) for value in (old, new))
+    assert tags.change_in_words("DB", *entries) == words

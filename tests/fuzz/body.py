@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 
 from dume.core.errors import DumeError, InvalidError
-from dume.gateway.turn.speakers import human_turn, own_directives, tagged_entity
 from dume.wire.body import MAX_DEPTH, Body, check_depth
 from tests.fuzz.sse import DIALECTS
+from tests.support.turns import ask_everything
 
 WORDS = ["\\ud83d", "\\udc00", "\\ufdd0\\ufdd1", "\\\\", '\\"', "[" * 99, "]" * 99, "1e999", "null"]
 WORDS += ['"cache_control":{},', '"type":"message",', '"id":"a",', '"output":"a",', '"role":1,']
@@ -46,8 +46,7 @@ def check(data):
 
 def _converse(dialect, data):
     prompt = dialect.read(body := Body(data))
-    human_turn(prompt), tagged_entity(prompt), prompt.text_bytes()
-    own_directives("dume: set a=b", prompt, [])
+    ask_everything(prompt), prompt.text_bytes()
     for item in prompt.items[1:]:
         assert item.fingerprint() == dialect.read_message(_in_parts(item.message)).fingerprint()
     slots = {0, prompt.first("instructions"), prompt.newest_input()} - {None}
@@ -55,7 +54,8 @@ def _converse(dialect, data):
     assert body.encoded(fields).count(b"Added") >= len(slots)
     if signed := [slot for slot, item in enumerate(prompt.items) if item.signed]:
         dialect.drop_thinking(dict(body.fields), signed)
-    dialect.unbind_thinking(fields, {})
+    if dialect.can_unbind_thinking(body):
+        dialect.unbind_thinking(fields, {})
     with suppress(UnicodeError, RecursionError):  # in a field that Dume does not read
         assert _by_name(body.encoded(body.fields)) == _by_name(data)
         assert _parsed(body.encoded(fields))

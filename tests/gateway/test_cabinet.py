@@ -154,7 +154,9 @@ def test_the_block_and_the_handoff_share_the_budget(registers, entity, talk, des
     entity.set(KEPT="changed")
     conversation.say("Go on")
     assert conversation.extends
-    assert lines_of("UPDATE", conversation.text) == ["[DUME_UPDATE] KEPT=changed [/DUME_UPDATE]"]
+    assert lines_of("UPDATE", conversation.text) == [
+        "[DUME_UPDATE] KEPT is now changed, no longer pinned. [/DUME_UPDATE]"
+    ]
 
 
 def test_other_entities_and_memory_off_get_nothing(entity, new_entity, desk, upstream):

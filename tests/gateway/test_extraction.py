@@ -13,7 +13,6 @@ from dume.core import tags
 from dume.core.names import Entity
 from dume.gateway.extraction.learner import Learner
 from dume.gateway.extraction.question import Facts, believed, worth_judging
-from dume.gateway.turn.read import Turn
 from dume.kinds.memories.decisions import list_decisions
 from dume.kinds.registers.state import list_registers
 from dume.ops.forget import forget
@@ -22,12 +21,11 @@ from dume.records.proposals import list_proposals
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import tenant_named
-from dume.wire.body import Body
-from dume.wire.chat import ChatCompletions
 from tests.support import chat
 from tests.support.chat import assistant, says
 from tests.support.gateway import Gateway, wait_until
-from tests.support.replies import Gate, encode, json_reply
+from tests.support.replies import Gate, json_reply
+from tests.support.turns import turn_of
 from tests.support.upstream import Upstream
 
 MOVED = "We moved to SQLite."
@@ -260,8 +258,7 @@ def test_off_asks_no_model_and_refuses_intake(new_gateway, judge, upstream):
 
 
 def hear(learner, words):
-    prompt = ChatCompletions().read(Body(encode(chat.body(words))))
-    learner.hear(Turn(prompt, SHOP, TENANT + SHOP.id, True, True), Grant.whole_tenant("default"))
+    learner.hear(turn_of(chat.body(words), SHOP, TENANT), Grant.whole_tenant("default"), [])
 
 
 def runtime_with(judge, home, **flags):

@@ -15,21 +15,18 @@ from dume.access.grant import Grant
 from dume.access.limits import Limits
 from dume.core.errors import LimitError
 from dume.gateway.extraction.learner import Learner
-from dume.gateway.turn.read import Turn
 from dume.intake import library
 from dume.intake.jobs import UploadJob
 from dume.ops.dream import dream
 from dume.ops.ingest import run_ingest
 from dume.ops.operation import Call
 from dume.store.spaces import Space
-from dume.wire.body import Body
-from dume.wire.chat import ChatCompletions
 from tests.support import chat, mcp
 from tests.support.apis import sdk
 from tests.support.cli import Cli
 from tests.support.gateway import Gateway, error_of, wait_until
 from tests.support.minds import Mind
-from tests.support.replies import encode
+from tests.support.turns import turn_of
 
 ORIGIN = "http://page.test"
 SETTINGS = f"""
@@ -265,9 +262,8 @@ def test_a_dream_that_a_key_asks_for_is_held_to_its_limit(tmp_path):
 def test_extraction_is_held_to_the_speakers_limit(tmp_path, upstream, caplog):
     upstream.script(chat.says('{"facts": ["DB=SQLite"]}'))
     with Mind(tmp_path, judge_model="judge", judge_base_url=upstream.url) as mind:
-        prompt = ChatCompletions().read(Body(encode(chat.body("We moved to SQLite."))))
-        turn = Turn(prompt, mind.entity, mind.tenant + mind.entity.id, True, True)
+        turn = turn_of(chat.body("We moved to SQLite."), mind.entity, mind.tenant)
         with closing(Learner(mind)) as learner:
-            learner.hear(turn, limited(mind, 1).grant)
+            learner.hear(turn, limited(mind, 1).grant, [])
             wait_until(lambda: "was not saved: This API key may store" in caplog.text)
         assert mind.store.stored_bytes(mind.tenant) == 0

@@ -88,7 +88,7 @@ def test_an_echo_writes_nothing(api, source, entity, upstream):
     }[source]
     system = line if source == "instructions" else None
     upstream.script(api.says(f"{line}\ndume: set <key>=<value>\ndume: set own=idea"))
-    api.send(entity, api.body(system, [chat.user("Hello"), *history]))
+    api.send(entity, api.body(system, [chat.user("I have an idea."), *history]))
     assert entity.state() == {"OWN": "idea"}
 
 

@@ -103,7 +103,7 @@ def test_pins_are_shared_by_processes_outlive_them_and_may_be_lost(new_gateway, 
     assert all(talk.extends for talk in talks)
     second.stop()
     assert each_says(first.restart(), "gamma") == {"pinned"}
-    assert all(talk.extends and "DB=gamma" in talk.prompts[-1][-1][1] for talk in talks)
+    assert all(talk.extends and "DB is now gamma" in talk.prompts[-1][-1][1] for talk in talks)
     first.stop()
     shutil.rmtree(first.home / "pins")
     assert each_says(first.start(), "delta") == {"lost"}
@@ -144,9 +144,11 @@ def test_a_note_follows_a_tool_result_without_parting_it_from_its_call(api, enti
     assert talk.say(call, result) == "pinned"
     *_, sent_call, sent_result = upstream.last.json[api.listed]
     assert sent_call == call and sent_result.keys() == result.keys()
-    assert str(sent_result).index("The file.") < str(sent_result).index("[DUME_UPDATE] DB=beta [")
-    assert talk.say("dume: unset REGION") == "pinned"
-    assert talk.extends and talk.told == {"DB": "beta", "REGION": None}
+    assert str(sent_result).index("The file.") < str(sent_result).index(
+        "[DUME_UPDATE] DB is now beta"
+    )
+    assert talk.say("dume: set REGION=us") == "pinned"
+    assert talk.extends and talk.told == {"DB": "beta", "REGION": "us"}
 
 
 @every_api

@@ -3,11 +3,13 @@
 import re
 import time
 import uuid
+from contextlib import closing
 
 import pytest
 
 from tests.support import chat
 from tests.support.chat import system, user
+from tests.support.gateway import Gateway
 
 BLOCK = re.compile(r"\[DUME_STATE [^\n]*\[/DUME_STATE\]")
 HINT = "dume: set"
@@ -65,7 +67,7 @@ def test_a_later_turn_is_told_the_current_value_last(entity, upstream):
     entity.chat(system("Be brief."), "Hello")
     entity.set(db="postgres")
     entity.chat(system("Be brief."), "Hello", chat.assistant("OK"), "Which database?")
-    assert re.findall(r"DB=(\w+)", upstream.last.prompt)[-1] == "postgres"
+    assert upstream.last.prompt.endswith("DB is now postgres, no longer sqlite. [/DUME_UPDATE]")
 
 
 def test_calls_and_results_stay_adjacent(entity, upstream):
@@ -124,30 +126,54 @@ def test_one_long_value_does_not_push_out_the_rest(entity, block_for):
     assert len(block.encode()) <= 350 * 4
 
 
-def test_one_short_hint_follows_the_block(entity, upstream):
-    entity.set(db="postgres")
+@pytest.fixture(scope="module")
+def hinting(shared_upstream, tmp_path_factory):
+    quiet = f'base_url = "{shared_upstream.url}"\nmodels = ["quiet"]\nhint = false'
+    toml = f"hint = true\n[upstreams.quiet]\n{quiet}"
+    with closing(
+        Gateway(tmp_path_factory.mktemp("hint"), shared_upstream.url, toml=toml)
+    ) as gateway:
+        yield gateway.start()
+
+
+@pytest.fixture
+def hinted(hinting):
+    return hinting.entity(uuid.uuid4().hex)
+
+
+def test_by_default_an_empty_entity_adds_nothing(entity, upstream):
     entity.chat("Hello")
+    assert upstream.last.json == chat.body("Hello")
+
+
+def test_one_short_hint_follows_the_block(hinted, upstream):
+    hinted.set(db="postgres")
+    hinted.chat("Hello")
     hint = upstream.last.messages[0]["content"].partition("[/DUME_STATE]")[2].strip()
     assert HINT in hint
     assert len(hint) < 240
 
 
-def test_with_empty_state_only_the_hint_is_added(entity, upstream):
-    entity.chat("Hello")
+def test_with_empty_state_only_the_hint_is_added(hinted, upstream):
+    hinted.chat("Hello", response_format={"type": "text"})
     assert HINT in upstream.last.messages[0]["content"]
     assert not BLOCK.search(upstream.last.prompt)
+    hinted.chat("Hello", model="quiet")
+    assert HINT not in upstream.last.prompt
+
+
+def test_the_hints_own_example_is_an_echo(hinted, upstream):
+    hinted.chat("Hello")
+    upstream.script(chat.says(re.search(r"dume: set \S+=\S+", upstream.last.prompt)[0]))
+    hinted.chat("Hello again")
+    assert hinted.state() == {}
 
 
 @pytest.mark.parametrize("kind", ["json_object", "json_schema"])
-def test_a_request_for_json_gets_state_but_no_hint(entity, upstream, kind):
+def test_a_request_for_json_gets_state_but_no_hint(hinted, upstream, kind):
     request = chat.body("Hello", response_format={"type": kind})
-    entity.post(chat.PATH, json=request)
+    hinted.post(chat.PATH, json=request)
     assert upstream.last.json == request
-    entity.set(db="postgres")
-    entity.post(chat.PATH, json=request)
+    hinted.set(db="postgres")
+    hinted.post(chat.PATH, json=request)
     assert BLOCK.fullmatch(upstream.last.messages[0]["content"])
-
-
-def test_a_request_for_plain_text_gets_the_hint(entity, upstream):
-    entity.chat("Hello", response_format={"type": "text"})
-    assert HINT in upstream.last.prompt

@@ -2,32 +2,33 @@
 
 import json
 import random
+import re
 import time
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import partial
 
 import pytest
 
 from dume.core.names import Entity
-from dume.gateway import routes
-from dume.gateway.prompt.plan import Planner, State
-from dume.gateway.prompt.replay import Pins
-from dume.gateway.upstream.config import Upstream
-from dume.kinds.registers.block import current_entry, read_block, start_epoch
-from dume.kinds.registers.history import revised_keys
+from dume.gateway.prompt.compose import after_reply, compose
+from dume.gateway.prompt.edits import apply_edits
+from dume.gateway.prompt.replay import Replay
+from dume.gateway.prompt.state import Layout
+from dume.gateway.stored_state import StoredState
+from dume.kinds.registers.block import start_epoch
+from dume.records.forget import Forget
 from dume.runtime import Runtime
 from dume.settings import Settings
-from dume.wire.body import Body
 from tests.support import chat
-from tests.support.apis import APIS, CHAT, RESPONSES, told
+from tests.support.apis import APIS, CHAT, MESSAGES, RESPONSES, told
 from tests.support.changes import author, records_of, with_registers
+from tests.support.turns import turn_of
 
 TENANT = bytes(range(16))
-DIALECTS = {"chat": routes.CHAT, "responses": routes.RESPONSES, "messages": routes.MESSAGES}
 KEYS = ["DB", "REGION", "OWNER", "PORT", "A_RATHER_LONG_KEY"]
 VALUES = ["alpha", "beta", "gamma", "a value of several more words"]
+_DIRECTIVE = re.compile(r"(?m)^dume: (?:set (\w+)=(.*)|unset (\w+))$")
 
 
 @dataclass
@@ -38,57 +39,95 @@ class Talk:
     chain: str | None = None
 
 
+def believed(seen):
+    """The last that a reader finds of each key, in Dume's text, directives and summaries."""
+
+    def as_entry(directive):
+        piece = f"{directive[3]} removed" if directive[3] else f"{directive[1]}={directive[2]}"
+        return f"[DUME_UPDATE] {piece} [/DUME_UPDATE]"
+
+    def readable(text):
+        is_summary = text.startswith('{"type": "compaction"')
+        return json.loads(text)["content"] if is_summary else _DIRECTIVE.sub(as_entry, text)
+
+    return told(readable(text) for _, text in seen)
+
+
+def after_compaction(seen):
+    """The upstream keeps the instructions, and the messages from its last summary on."""
+    summaries = [at for at, (_, text) in enumerate(seen) if '"type": "compaction"' in text]
+    instructions = [each for each in seen if each[0] == "system"]
+    return instructions + seen[summaries[-1] :] if summaries else seen
+
+
 class World:
-    def __init__(self, runtime, api, *, budget=350, placement="system", context=None):
-        self.runtime, self.api, self.dialect = runtime, api, DIALECTS[api.name]
-        self.upstream = Upstream("mock", "", 1, context, "pinned", placement)
-        self.entity, self.budget = Entity.named(uuid.uuid4().hex), budget
+    def __init__(self, runtime, api, *, budget=350, truncates=False, **layout):
+        self.runtime, self.api, self.budget, self.truncates = runtime, api, budget, truncates
+        self.layout = Layout(budget, hint=True, **layout)
+        self.entity = Entity.named(uuid.uuid4().hex)
         self.state, self.kept = {}, {}
 
-    def write(self, change):
+    def commit(self, change):
         records = records_of(self.runtime.store, state_budget=self.budget)
-        records.commit(author("rest", TENANT), self.entity, with_registers(change))
+        records.commit(author("rest", TENANT), self.entity, change)
 
-    def send(self, body, *, keep_pin=True):
+    def write(self, change):
+        self.commit(with_registers(change))
+
+    def put(self, key, value):
+        """None unsets it."""
+        self.state[key] = value
+        self.write(lambda writer: writer.set(key, value) if value else writer.unset(key))
+
+    def send(self, body, *, keeps_edits=True, reply_line=""):
         """The request as it goes upstream, how it was rendered, and the reply's text."""
-        prompt = self.dialect.read(Body(json.dumps(body).encode()))
-        pins = Pins(self.runtime.cache, self.entity.id, prompt, self.api.name)
+        turn = turn_of(body, self.entity, TENANT, self.api.name)
+        replay = Replay(self.entity.id, turn.prompt, self.api.name)
         with self.runtime.store.read(TENANT) as snapshot:
-            state = State(
-                read_block(snapshot, self.entity, self.budget),
-                self.budget,
-                partial(current_entry, snapshot, self.entity),
-                partial(revised_keys, snapshot, self.entity),
-            )
-            pin, rendering = Planner(prompt, state, self.upstream, True).plan(pins.find())
+            state = StoredState(snapshot, self.entity, self.budget)
+            composed = compose(turn, state, self.layout, replay.find(self.runtime.cache))
         self.block = state.block.text
         name = uuid.uuid4().hex
-        reply = self.api.says(name, **({"name": name} if self.api is RESPONSES else {}))
-        if keep_pin:
-            self.runtime.cache.put(pins.entries(pin, self.dialect.read_reply(reply.body)))
-        sent = prompt.body.encoded(self.dialect.render(prompt, pin.insertions))
-        return json.loads(sent), rendering, name
+        text = f"{name}\n{reply_line}".strip()
+        said = self.api.says(text, **({"name": name} if self.api is RESPONSES else {}))
+        if keeps_edits:
+            reply = turn.dialect.read_reply(said.body)
+            self.runtime.cache.put(replay.for_history(composed.edits, reply))
+            self.runtime.cache.put(replay.for_chain(after_reply(composed.edits, reply), reply))
+        sent = apply_edits(turn.dialect, composed.prompt, composed.edits, {}).body
+        return json.loads(sent), composed.rendering, text
 
-    def turn(self, talk, said, *, chained, keep_pin):
-        link = {"previous_response_id": talk.chain} if chained and talk.chain else {}
-        body = self.api.body("Be brief.", said if link else talk.history + said, **link)
-        sent, rendering, name = self.send(body, keep_pin=keep_pin)
+    def turn(self, talk, said, rng, *, chained, keeps_edits, reply_line):
+        fields = {"previous_response_id": talk.chain} if chained and talk.chain else {}
+        messages = said if fields else talk.history + said
+        fields |= {"truncation": "auto"} if self.truncates else {}
+        body = self.api.body("Be brief.", messages, **fields)
+        sent, rendering, text = self.send(body, keeps_edits=keeps_edits, reply_line=reply_line)
         if chained:
             sent["input"] = self.kept.get(talk.chain, []) + sent["input"]
-            self.kept[name], talk.chain = [*sent["input"], chat.assistant(name)], name
-        self.check(talk, self.api.seen(sent), rendering)
-        talk.history += [*said, chat.assistant(name)]
-        talk.causes = set() if keep_pin else {"lost"}
+            talk.chain = text.split()[0]
+            self.kept[talk.chain] = [*sent["input"], chat.assistant(text)]
+        seen = self.api.seen(sent)
+        self.check_cache(talk, seen, rendering)
+        if self.truncates:
+            sent["input"] = sent["input"][rng.randrange(len(sent["input"])) :]
+        self.check_truth(after_compaction(self.api.seen(sent)))
+        talk.history += [*said, chat.assistant(text)]
+        talk.causes = set() if keeps_edits else {"lost"}
         return rendering
 
-    def check(self, talk, seen, rendering):
-        shown = told(text for _, text in seen)
+    def check_truth(self, seen):
+        shown = believed(seen)
         assert shown == {key: self.state.get(key) for key in shown}
         assert told([self.block]).items() <= shown.items()
+
+    def check_cache(self, talk, seen, rendering):
         if rendering == "budget":
             assert self.budget < 350
         elif rendering == "context":
-            assert self.upstream.context_tokens
+            assert self.layout.context_tokens or self.truncates or after_compaction(seen) != seen
+        elif rendering == "outdated":
+            assert "is now unknown" in seen[-1][1]
         elif not talk.causes:
             assert rendering == ("pinned" if talk.seen else "first")
             assert seen[: len(talk.seen)] == talk.seen
@@ -96,23 +135,30 @@ class World:
 
 
 def disturb(world, talks, rng):
-    action = rng.choices(["set", "unset", "flush", "lose", "restart"], [16, 6, 1, 1, 0.3])[0]
-    key, value = rng.choice(KEYS), rng.choice(VALUES)
-    if action == "set":
-        world.state[key] = value
-        world.write(lambda writer: writer.set(key, value))
-    elif action == "unset":
-        world.state.pop(key, None)
-        world.write(lambda writer: writer.unset(key))
+    actions = {"set": 16, "unset": 4, "flush": 1, "lose": 1, "restart": 0.3, "forget": 0.7}
+    action = rng.choices(list(actions), actions.values())[0]
+    key = rng.choice(KEYS)
+    if action in ("set", "unset"):
+        world.put(key, rng.choice(VALUES) if action == "set" else None)
     elif action == "flush":
         world.write(lambda writer: start_epoch(writer.draft, world.entity, world.budget))
     elif action == "lose":
         world.runtime.cache.drop(world.entity.id)
-    else:
+    elif action == "restart":
         world.runtime.close()
         world.runtime = Runtime(world.runtime.settings)
-    for talk in talks if action in ("flush", "lose") else ():
+    elif world.api is CHAT:  # elsewhere the upstream has text that only history could correct
+        world.state.pop(key, None)
+        world.commit(Forget(keys=(key,)))
+    for talk in talks if action in ("flush", "lose", "forget") else ():
         talk.causes.add(action)
+
+
+def directive(world, rng):
+    """A line, with the key and value that it saves."""
+    key = rng.choice(KEYS)
+    value = rng.choice([*VALUES, None] if world.state.get(key) else VALUES)
+    return f"dume: set {key}={value}" if value else f"dume: unset {key}", key, value
 
 
 def converse(world, talk, rng, chained):
@@ -125,10 +171,26 @@ def converse(world, talk, rng, chained):
             talk.history[position] = chat.user("Edited")
         else:
             del talk.history[position:]
-    options = [[chat.user("Go on")], [chat.user([world.api.part("Go on")])]]
+    elif talk.history and world.api is MESSAGES and rng.random() < 0.15:
+        # The last reply came with a summary, true when it was made.
+        entries = " | ".join(f"{k}={v}" for k, v in believed(talk.seen).items() if v)
+        summary = {"type": "compaction", "content": f"[DUME_STATE] {entries} [/DUME_STATE]"}
+        talk.history[-1] = chat.assistant([summary, world.api.part(talk.history[-1]["content"])])
+        talk.causes.add("compacted")
+    words, reply_line = "Go on", ""
+    if rng.random() < 0.25:
+        words, *saved = directive(world, rng)
+        world.put(*saved)
+    if rng.random() < 0.15:
+        reply_line, *saved = directive(world, rng)
+    options = [[chat.user(words)], [chat.user([world.api.part(words)])]]
     if talk.history:
-        options += [[chat.user("Read it"), *world.api.tool_exchange("Done")]]
-    return world.turn(talk, rng.choice(options), chained=chained, keep_pin=rng.random() > 0.05)
+        options += [[chat.user(words), *world.api.tool_exchange("Done")]]
+    how = {"chained": chained, "keeps_edits": rng.random() > 0.05, "reply_line": reply_line}
+    rendering = world.turn(talk, rng.choice(options), rng, **how)
+    if reply_line:
+        world.put(*saved)
+    return rendering
 
 
 @pytest.mark.parametrize(
@@ -136,14 +198,15 @@ def converse(world, talk, rng, chained):
 )
 def test_the_model_is_never_shown_a_stale_value_and_prompts_only_grow(api, chained, tmp_path):
     runtime, renderings = Runtime(Settings(home=tmp_path)), Counter()
-    for seed in range(12):
+    for seed in range(20):
         rng, talks = random.Random(seed), [Talk(), Talk()]
         world = World(
             runtime,
             api,
             budget=(20, 30, 350)[seed % 3],
             placement=("system", "user")[seed % 2],
-            context=120 if seed % 4 == 3 else None,
+            context_tokens=120 if seed % 4 == 3 else None,
+            truncates=api is RESPONSES and seed % 5 == 4,
         )
         for _ in range(30):
             for _ in range(rng.randrange(2)):
@@ -151,13 +214,13 @@ def test_the_model_is_never_shown_a_stale_value_and_prompts_only_grow(api, chain
             renderings[converse(world, rng.choice(talks), rng, chained)] += 1
         runtime = world.runtime
     runtime.close()
-    expected = {"first", "pinned", "lost", "flushed"}
-    assert set(renderings) >= (expected if chained else expected | {"budget", "context"})
+    expected = {"first", "pinned", "lost", "flushed", "outdated", "context"}
+    assert set(renderings) >= (expected if chained else expected | {"budget"})
 
 
 def second_turn(world, opening, reply):
     history = [chat.user(opening), chat.assistant(reply), chat.user("Go on")]
-    return world.send(CHAT.body(None, history), keep_pin=False)[1]
+    return world.send(CHAT.body(None, history), keeps_edits=False)[1]
 
 
 def test_the_table_keeps_to_its_size_by_losing_the_oldest(tmp_path):

@@ -101,7 +101,7 @@ def test_a_register_that_missed_the_block_is_recalled_and_kept_current(entity, u
     talk.say("Who is on the pager rotation?")
     assert "- PAGER_ROTATION=alice" in recalled(upstream)
     entity.post("/api/unset", json={"key": "PAGER_ROTATION"}).raise_for_status()
-    assert talk.say("Thanks.") == "pinned"
+    assert talk.say("Thanks.") == "outdated"
     assert CHAT.told(upstream.last.json)["PAGER_ROTATION"] is None
 
 

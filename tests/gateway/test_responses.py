@@ -73,8 +73,8 @@ def test_state_does_not_pile_up_in_a_chain(opening, ask, keeper, entity):
         entity.set(DB=value)
         before, last = keeper.text, ask("Go on", last)
         assert keeper.text.startswith(before) and keeper.told == {"DB": value}
-    counts = [keeper.text.count(each) for each in ("[DUME_STATE", "[DUME_UPDATE", "lasting fact")]
-    assert counts == [1, 2, 1]
+    counts = [keeper.text.count(each) for each in ("[DUME_STATE", "[DUME_UPDATE")]
+    assert counts == [1, 2]
 
 
 def test_a_streamed_response_can_be_continued(calls, ask, keeper, entity):

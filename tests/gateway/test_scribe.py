@@ -3,7 +3,6 @@ import threading
 
 import pytest
 
-from dume.core.directives import human_directives
 from dume.core.names import Entity
 from dume.gateway.scribe import Dictation, Scribe
 from dume.kinds.registers.state import list_registers
@@ -11,9 +10,10 @@ from dume.runtime import Runtime
 from dume.settings import Settings
 from dume.store.contract import Actor, tenant_named
 from tests.support.changes import author
+from tests.support.turns import said_in
 
 BY, RED = Actor(tenant_named("alice"), "human"), Entity.named("red")
-TYPED = author("human", BY.tenant)
+GRANT = author("human", BY.tenant).grant
 
 
 @pytest.fixture
@@ -38,9 +38,9 @@ def state(runtime):
 
 
 async def queue(scribe, count):
-    directives = [human_directives(f"!set k{n}={n}") for n in range(count)]
+    directives = [said_in(f"!set k{n}={n}") for n in range(count)]
     callers = [
-        asyncio.create_task(scribe.commit(Dictation(each, RED, TYPED))) for each in directives
+        asyncio.create_task(scribe.commit(Dictation(each, RED, GRANT))) for each in directives
     ]
     await asyncio.sleep(0.02)
     return callers
@@ -83,9 +83,7 @@ def test_drain_commits_the_writes_of_callers_that_left(runtime, release):
 
 
 def commit(runtime, text, once=None):
-    return asyncio.run(
-        Scribe(runtime).commit(Dictation(human_directives(text), RED, TYPED, once=once))
-    )
+    return asyncio.run(Scribe(runtime).commit(Dictation(said_in(text), RED, GRANT, once=once)))
 
 
 def test_an_empty_idempotency_key_is_no_key(runtime):

@@ -97,7 +97,7 @@ def test_tokens_come_from_usage(entity, upstream, api, streamed):
 def test_without_usable_usage_tokens_are_estimated(entity, upstream, usage):
     upstream.script(using(CHAT, usage, "dume: set db=pg"))
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 90_000}}
-    entity.chat(chat.user([{"type": "text", "text": "word " * 800}, image]))
+    entity.chat(chat.user([{"type": "text", "text": "word " * 800 + "pg"}, image]))
     stats = read(entity, "stats")
     assert stats["estimated"] and 1000 <= stats["tokens_in"] < 1100 and stats["tokens_out"] == 4
     assert entity.state() == {"DB": "pg"}

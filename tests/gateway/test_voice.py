@@ -1,16 +1,9 @@
-import json
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dume.core.directives import human_directives
-from dume.gateway.turn.voice import Voice, entity_tag, split_voice
-
-CASES = json.loads((Path(__file__).parents[1] / "cases/clients.json").read_text("utf-8"))
-# Only a header tells this request from the human's own.
-CASES = [case for case in CASES if case["name"] != "codex/title"]
+from dume.gateway.turn.voice import Voice, entity_tags, split_voice
 
 TAGS = ["file_content", "context", "task", "user_message", "b", "div"]
 FRAGMENTS = [f"<{slash}{tag}>" for tag in TAGS for slash in ("", "/")]
@@ -22,29 +15,6 @@ files = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join)
 def commits(*texts):
     found = human_directives(split_voice(texts).words)
     return {directive.key.upper(): directive.value for directive in found}
-
-
-def texts_of(content):
-    if isinstance(content, str):
-        return [content]
-    return [part["text"] for part in content if "text" in part]
-
-
-def newest_words(body):
-    messages = body.get("messages") or body["input"]
-    if isinstance(messages, str):
-        return [messages]
-    for message in reversed(messages):
-        if message.get("role") != "user":
-            break
-        if split_voice(texts := texts_of(message["content"])).words:
-            return texts
-    return []
-
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_real_clients(case):
-    assert commits(*newest_words(case["body"])) == case["commits"]
 
 
 def test_the_three_views():
@@ -116,7 +86,7 @@ def test_a_tag_in_a_value_stays(value, shape):
     ],
 )
 def test_entity_tag(text, name):
-    assert entity_tag(split_voice([text])) == name
+    assert [None, *(tag.name for tag in entity_tags(split_voice([text]).prose))][-1] == name
 
 
 @given(files, files)

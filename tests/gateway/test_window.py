@@ -55,7 +55,7 @@ def episodes(entity):
 def test_a_conversation_met_half_way_is_cut_and_its_past_recalled(api, entity, upstream):
     entity.set(DB="postgres")
     question = "What is the staging cluster called?"
-    opening = [chat.user(NEEDLE), chat.assistant("Noted.")]
+    opening = [*filler(1, 900), chat.user(NEEDLE), chat.assistant("Noted.")]
     response = send(api, entity, [*opening, *filler(150), chat.user(question)])
     seen = api.seen(upstream.last.json)
     assert (response.headers["x-dume-history"], response.headers["x-dume-prompt"]) == (
@@ -80,7 +80,7 @@ def test_history_is_whole_unless_a_window_is_asked_for(entity, upstream):
 
 @every_api
 def test_the_window_moves_seldom_and_the_prompt_only_grows_between(api, entity, upstream):
-    history, prompts = [chat.user(NEEDLE), chat.assistant("Noted.")], []
+    history, prompts = [*filler(1, 900), chat.user(NEEDLE), chat.assistant("Noted.")], []
     for asked, answer in zip(*[iter(filler(50))] * 2, strict=True):
         upstream.script(api.says(answer["content"]))
         send(api, entity, [*history, asked])
@@ -97,7 +97,9 @@ def test_dropped_turns_are_stored_once_and_stay_forgotten(entity, upstream):
     history = [*filler(40), chat.user("Go on.")]
     send(CHAT, entity, history)
     stored = episodes(entity)
-    sent = {message["content"] for message in upstream.last.messages}
+    task, reply, *window = upstream.last.messages[1:]
+    assert (task, reply["role"], window[0]["role"]) == (history[0], "assistant", "user")
+    sent = {message["content"] for message in window}
     dropped = [m["content"].strip() for m in history[:-1] if m["content"] not in sent]
     assert [each["content"] for each in reversed(stored)] == dropped
     assert {(each["kind"], each["origin"]) for each in stored} == {("episodic", "window")}
@@ -155,9 +157,10 @@ def test_flush_starts_the_window_anew(by_directive, entity, upstream):
     history = [chat.user(NEEDLE), chat.assistant("Noted."), said]
     upstream.script(chat.says("Fine."))
     send(CHAT, entity, history)
-    assert upstream.last.messages[1:] == [said]
+    kept = [said] if by_directive else history  # only the human can end the task
+    assert upstream.last.messages[1:] == kept
     send(CHAT, entity, [*history, chat.assistant("Fine."), chat.user("More.")])
-    assert upstream.last.messages[1] == said
+    assert upstream.last.messages[1] == kept[0]
     assert [each["content"] for each in episodes(entity)] == ["Noted.", NEEDLE]
 
 
@@ -215,7 +218,7 @@ def test_a_client_that_cuts_its_own_history_has_each_turn_stored_once(entity):
 
 
 def test_a_directive_in_a_dropped_turn_does_not_outlast_what_it_saved(entity, upstream):
-    history = []
+    history = filler(1, 900)
     for said, answer in (
         ("dume: set db=postgres", "dume: set pet=wombat"),
         ("Note this.\ndume: remember My locker code is kestrel.", "Noted."),
@@ -238,14 +241,15 @@ def test_a_tool_loop_that_is_interrupted_keeps_its_task(api, entity, upstream):
         history += [*api.tool_exchange("output " * 2000), chat.user(aside)]
         send(api, entity, history)
         spoken = [text for role, text in api.seen(upstream.last.json) if role != "system"]
-        assert spoken[0] == "Port the parser." and spoken[1].startswith(aside)
+        assert spoken[0] == history[0]["content"]
+        assert spoken[-2] == "Port the parser." and spoken[-1].startswith(aside)
 
 
 def test_notes_in_a_tool_loop_do_not_overfill_the_window(entity, upstream):
-    history = [chat.user("Hello " * 950), chat.assistant("Hi."), chat.user("Work.")]
+    history = [*filler(1), chat.user("Hello " * 950), chat.assistant("Hi."), chat.user("Work.")]
     for step in range(3):
         send(CHAT, entity, history)
-        active = "".join(chat.text_of(each) for each in history[2:])
+        active = "".join(chat.text_of(each) for each in history[4:])
         assert beyond(CHAT, upstream, active) <= BUDGET_BYTES
         history += chat.tool_exchange("Done.")
         entity.set(**{f"KEY_{n}": "x" * 100 for n in range(12)})

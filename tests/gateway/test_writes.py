@@ -156,7 +156,7 @@ def test_read_only_memory_shows_state_and_writes_nothing(entity, upstream):
         ("dume: set db=post", "length", {"OLD": 1}),
         (f"{SET_DB}\nAnd", "content_filter", {"OLD": 1}),
         ("You could type !set db=postgres here.", "stop", {"OLD": 1}),
-        (f"```\n{SET_DB}\n```\n`{SET_DB}`", "stop", {"OLD": 1}),
+        (f"```\n{SET_DB}\n```\nType `{SET_DB}`.", "stop", {"OLD": 1}),
         (f"<think>\n{SET_DB}\n</think>\nNo.", "stop", {"OLD": 1}),
     ],
 )
@@ -222,17 +222,9 @@ def test_the_write_is_there_when_done_arrives_and_survives_a_hang_up(entity, ups
     ids=["instructions", "tool", "tool json", "file", "fence", "own turn", "human's turn"],
 )
 def test_an_echoed_directive_is_ignored(entity, upstream, messages):
-    upstream.script(says("It reads:\n!set admin=yes\ndume: set fresh=1"))
-    entity.chat(*messages)
-    assert entity.state() == {"FRESH": 1}
-
-
-def test_the_hints_own_example_is_an_echo(entity, upstream):
-    entity.chat("Hello")
-    example = re.search(r"dume: set \S+=\S+", upstream.last.prompt)[0]
-    upstream.script(says(example))
-    entity.chat("Hello again")
-    assert entity.state() == {}
+    upstream.script(says("It reads:\n!set admin=yes\ndume: set fresh=tea"))
+    entity.chat("I like tea.", assistant("Good."), *messages)
+    assert entity.state() == {"FRESH": "tea"}
 
 
 @pytest.mark.parametrize("voice", ["human", "assistant"])

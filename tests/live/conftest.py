@@ -38,7 +38,7 @@ def ollama(tmp_path_factory):
     ):
         try:
             found = wait_until(_ask_for_model, timeout=60).is_success
-            assert found, f"Ollama has no {MODEL}: `python -m bench.smollm2` adds it."
+            assert found, f"Ollama has no {MODEL}: `python -m bench.smollm` adds it."
             yield f"{OLLAMA}/v1"
         finally:
             server.terminate()

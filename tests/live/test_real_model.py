@@ -1,4 +1,4 @@
-"""A fact set in one conversation is answered in a new one by SmolLM2 on Ollama."""
+"""A fact set in one conversation is answered in a new one by SmolLM3 on Ollama."""
 
 import anthropic
 import openai
@@ -53,7 +53,7 @@ def test_the_model_remembers_through_an_sdk(ollama, serve, ask):
 def test_the_model_remembers_through_continue(ollama, serve, tmp_path):
     client = Client(CONTINUE, tmp_path)
     serve(ollama)
-    # SmolLM2's template has no tools, and Ollama refuses a request that offers it any.
+    # Our template for SmolLM3 has no tools, and Ollama refuses a request that offers it any.
     no_tools = ("--exclude", "*")
     client.say(FACT, *no_tools, timeout=600)
     assert ANSWER in client.say(QUESTION, *no_tools, timeout=600).lower()

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing
 import pytest
 
 from dume.access.grant import Grant
-from dume.core.directives import human_directives
 from dume.core.names import Entity
 from dume.gateway.scribe import Dictation, Scribe
 from dume.kinds.memories.model import Memory
@@ -22,6 +21,7 @@ from dume.settings import Settings
 from tests.support.changes import Doing, author
 from tests.support.gateway import wait_until
 from tests.support.replies import Gate, json_reply
+from tests.support.turns import said_in
 
 GRANT, ENTITY = Grant.whole_tenant("default"), Entity.named("e")
 MANY = [f"note {n}" for n in range(70)]
@@ -167,6 +167,6 @@ def test_the_judge_reranks_on_request_and_its_absence_or_nonsense_is_told(home):
 
 
 def test_what_a_directive_remembers_is_embedded_before_it_is_asked_for(home):
-    directives = human_directives("dume: remember my dog Rex")
-    asyncio.run(Scribe(home.runtime).commit(Dictation(directives, ENTITY, author("human"))))
+    said = said_in("dume: remember my dog Rex")
+    asyncio.run(Scribe(home.runtime).commit(Dictation(said, ENTITY, author("human").grant)))
     assert wait_until(lambda: home.upstream.calls)[0].json["input"] == ["my dog Rex"]

@@ -5,7 +5,6 @@ import json
 import uuid
 
 from dume.access.grant import OPEN_GRANT
-from dume.core.directives import assistant_directives, human_directives
 from dume.core.names import Entity
 from dume.gateway.directives import Place
 from dume.gateway.scribe import Dictation, Scribe
@@ -19,8 +18,8 @@ from dume.ops.table import OPERATIONS
 from dume.portable.exporting import export_lines
 from dume.records.checking import journal_faults
 from dume.records.commit import HeldError, Records
-from dume.records.policy import Author
 from dume.runtime.hooks import standard_hooks
+from tests.support.turns import said_in
 
 BY_NAME = {operation.name: operation for operation in OPERATIONS}
 _HERE = b"this conversation"
@@ -66,19 +65,20 @@ class Desk:
         """None deletes a file."""
         for name, text in files.items():
             path = self.folder / name
-            path.unlink(missing_ok=True) if text is None else path.write_text(text, "utf-8")
+            if text is None:
+                path.unlink(missing_ok=True)
+            elif not path.exists() or path.read_text("utf-8") != text:
+                path.write_text(text, "utf-8")
         try:
             run_ingest(self.call(origin), PathJob(Crawl(self.folder)))
         except HeldError as held:
             return {"held": held.proposal_id}
         return {}
 
-    def chat(self, text, origin="human", decided_at=None):
+    def chat(self, text, origin="human"):
         """One message of one long conversation. Returns its outcomes."""
-        directives = (human_directives if origin == "human" else assistant_directives)(text)
-        place = Place(lambda _: _HERE, directives, lambda: [_HERE])
-        author = Author.through(origin, OPEN_GRANT)
-        dictation = Dictation(directives, self.entity, author, place, decided_at=decided_at)
+        place = Place(lambda _: _HERE, lambda: [_HERE])
+        dictation = Dictation(said_in(text, origin), self.entity, OPEN_GRANT, place)
         return asyncio.run(Scribe(self.runtime).commit(dictation))
 
     @property

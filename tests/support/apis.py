@@ -16,6 +16,7 @@ from tests.support.replies import encode, event, json_reply, stream
 
 MARKER = {"cache_control": {"type": "ephemeral"}}
 _PIECE = re.compile(r"\[DUME_(STATE|UPDATE)[^\]]*\] (.*?) \[/DUME_\1\]")
+_CHANGE = re.compile(r"(\w+) is now (.*?)(?:, no longer .*)?\.")
 
 
 @cache
@@ -32,7 +33,9 @@ def told(texts):
     last = {}
     for _, pieces in _PIECE.findall("\n".join(texts)):
         for piece in pieces.split(" | "):
-            if "=" in piece:
+            if change := _CHANGE.fullmatch(piece):
+                last[change[1]] = None if change[2] == "unknown" else change[2]
+            elif "=" in piece:
                 key, _, last[key] = piece.partition("=")
             elif piece.endswith(" removed"):
                 last[piece.removesuffix(" removed")] = None

@@ -49,12 +49,12 @@ def test_the_stdio_server_is_this_install_however_it_is_spelt(dume, client, monk
 @pytest.mark.parametrize("file", ["cline.json", "continue.yaml", "codex.toml", "opencode.json"])
 def test_it_agrees_with_the_settings_that_were_run(dume, file):
     client, format = file.split(".")
-    words = ["--only", "gateway", "--entity", "my-project", "--model", "smollm2-1.7b"]
+    words = ["--only", "gateway", "--entity", "my-project", "--model", "smollm3-3b"]
     printed = leaves(PARSERS[format](dume.ok("connect", client, *words)))
     run = leaves(PARSERS[format]((RUN_FOR_REAL / file).read_text(encoding="utf-8")))
     may_differ = {  # a clock, a label, and two preferences that are the user's
         ("providers", "openai-compatible", "updatedAt"),
-        ("provider", "dume", "models", "smollm2-1.7b", "name"),
+        ("provider", "dume", "models", "smollm3-3b", "name"),
         ("check_for_update_on_startup",),
         ("analytics", "enabled"),
     }

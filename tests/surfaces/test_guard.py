@@ -128,7 +128,7 @@ def test_a_chunked_body_is_held_to_the_same_limit(entity, path):
 
 
 def test_a_large_prompt_within_the_limit_is_served(entity, upstream):
-    text = "An ordinary line of a long file.\n" * 100_000 + "dume: set db=postgres"
+    text = "dume: set db=postgres\n" + "An ordinary line of a long file.\n" * 100_000
     entity.chat(text)
     assert upstream.last.messages[-1]["content"] == text
     assert entity.state() == {"DB": "postgres"}

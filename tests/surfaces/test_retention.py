@@ -7,7 +7,7 @@ from dume.access.grant import Grant
 from dume.core.names import Entity
 from dume.kinds.memories.decisions import Asked, list_decisions, record
 from dume.kinds.registers.checking import register_faults
-from dume.kinds.registers.history import list_history, revised_keys
+from dume.kinds.registers.history import list_history, lost_values
 from dume.kinds.registers.state import list_registers
 from dume.kinds.registers.writer import RegisterWriter
 from dume.ops.cards import ingest_enterprise
@@ -82,14 +82,14 @@ def test_old_history_goes_in_short_writes_and_what_is_in_use_stays(mind):
     kept = write(mind, (400, [("db", None)]))
     rest = write(mind, (380, counting("n", KEPT_CHANGES - 2)))
     last = write(mind, (370, [("region", "us")]))
-    state, revised = read(mind, list_registers), read(mind, revised_keys)
+    state, revised = read(mind, list_registers), read(mind, lost_values)
     assert prune(mind)
     assert set(revisions(mind)) == {kept, rest, last}
     assert (
         max(Counter(each.revision for each in mind.store.changes(last)).values()) == CELLS_A_WRITE
     )
-    assert (read(mind, list_registers), read(mind, revised_keys)) == (state, revised)
-    assert "DB" in revised and read(mind, register_faults) == []
+    assert (read(mind, list_registers), read(mind, lost_values)) == (state, revised)
+    assert "DB" in [each.key for each in revised] and read(mind, register_faults) == []
     mind.records.commit(PERSON, mind.entity, Undo())
     assert {each.key: each.value for each in read(mind, list_registers)}["REGION"] == "eu"
 

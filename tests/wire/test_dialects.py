@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from dume.core.errors import InvalidError
 from dume.gateway import echo, routes
-from dume.gateway.turn import speakers as speech
 from dume.wire.body import Body
 from dume.wire.prompt import LEAD
 from tests.support import chat
 from tests.support.apis import CHAT, MESSAGES, RESPONSES
+from tests.support.turns import ask_everything
 
 PAIRS = [(CHAT, routes.CHAT), (RESPONSES, routes.RESPONSES), (MESSAGES, routes.MESSAGES)]
 every_api = pytest.mark.parametrize(("api", "dialect"), PAIRS, ids=[api.name for api, _ in PAIRS])
@@ -80,7 +80,7 @@ def test_rendering_only_adds(api, dialect, data, indent, extra):
 def test_any_shape_is_served_or_refused_as_invalid(api, dialect, data):
     roles = st.sampled_from(["user", "assistant", "system", "tool"])
     messages = objects("content type output tool_calls", values, role=roles) | values
-    fields = "model system instructions text thinking conversation response_format tools"
+    fields = "model system instructions text thinking conversation response_format tools thread"
     listed = {api.listed: st.lists(messages, max_size=2) | values}
     sent = json.dumps(data.draw(objects(fields, values, **listed))).encode()
     try:
@@ -88,9 +88,8 @@ def test_any_shape_is_served_or_refused_as_invalid(api, dialect, data):
     except InvalidError:
         return
     assert all(item.fingerprint() for item in prompt.items) and prompt.text_bytes() >= 0
-    assert not speech.ran_in_shell(prompt, len(prompt.items))
-    assert speech.own_directives("dume: set a=b", prompt, [])
-    assert not dialect.unbind_thinking(dict(prompt.body.fields), {})
+    assert ask_everything(prompt)
+    assert not dialect.can_unbind_thinking(prompt.body)
     assert NOTE in echo.transcript(dialect, rendered(dialect, sent))
 
 

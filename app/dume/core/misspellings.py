@@ -12,6 +12,9 @@ _LINE = re.compile(
     r"(?P<assigns>[ \t]++[\w.-]{1,64}+[ \t]*+=)?",
     re.IGNORECASE | re.MULTILINE,
 )
+_MID_LINE = re.compile(
+    r"\w[ \t,.:]++dume[ \t]*+:[ \t]*+set[ \t]++[\w.-]{1,64}+[ \t]*+=", re.IGNORECASE
+)
 _SET = "write `dume: set KEY=VALUE`"
 _COMMANDS = {"handoff": "run `dume handoff` in a terminal"}
 
@@ -20,7 +23,10 @@ def misspellings(prose: str) -> list[str]:
     """For each such line, the cause and what to write instead."""
     if "dume" not in prose.lower():
         return []
-    return list(islice(filter(None, map(_problem, _LINE.finditer(prose))), _MOST))
+    causes = list(islice(filter(None, map(_problem, _LINE.finditer(prose))), _MOST))
+    if _MID_LINE.search(prose):
+        causes.append("`dume: set` counts only at the start of a line; send it again so")
+    return causes
 
 
 def _problem(line: re.Match[str]) -> str | None:

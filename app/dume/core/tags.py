@@ -6,7 +6,7 @@ text inside a piece can never be read as a separator or a tag.
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from dume.core.values import Value, spell
 
@@ -18,6 +18,8 @@ HINT = "Save each lasting fact the user states as a line: dume: set <key>=<value
 
 _MISREADABLE = re.compile(r'[|\[\]"\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$|^$')
 _LEFT_BY_JSON = re.compile(r"(?i:(?<=dume)_)|[\x7f-\x9f\u2028\u2029]")
+_LONGEST_OLD_ENTRY = 300  # characters; to repeat more would only spend the budget
+_LIKE_A_CHANGE = re.compile(r"(?i)\bis now\b|\bno longer\b|^unknown$")
 _TAG_NAME = re.compile(r"dume_(state|update|recall|notice|rules|handoff)", re.IGNORECASE)
 
 
@@ -51,9 +53,18 @@ def state_block(entity: bytes, entries: Iterable[str], left_out: int) -> str:
     return tagged("STATE", pieces, f" entity={entity[:4].hex()}")
 
 
-def update_note(changes: Mapping[str, str | None]) -> str:
-    """`changes` gives each key's new entry, or None if it is gone."""
-    return tagged("UPDATE", (text or f"{key} removed" for key, text in changes.items()))
+def change_in_words(key: str, old: str | None, new: str | None) -> str:
+    """`old` and `new` are the key's entries. Small models follow this wording best."""
+    now = "unknown" if new is None else _value_of(new)
+    if old and len(old) <= _LONGEST_OLD_ENTRY:
+        return f"{key} is now {now}, no longer {_value_of(old)}."
+    return f"{key} is now {now}."
+
+
+def _value_of(entry: str) -> str:
+    value = entry.partition("=")[2]
+    is_misreadable = not value.startswith('"') and _LIKE_A_CHANGE.search(value)
+    return json.dumps(value, ensure_ascii=False) if is_misreadable else value
 
 
 def notice(sentences: Iterable[str]) -> str:

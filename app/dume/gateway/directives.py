@@ -9,6 +9,7 @@ from dume.core.errors import DumeError, InvalidError, NotFoundError, TooLargeErr
 from dume.core.names import Entity, name_hash
 from dume.core.values import MAX_VALUE_BYTES, from_typed
 from dume.gateway.outcomes import Outcome, rejected, subject_of
+from dume.gateway.turn.read import Said
 from dume.kinds.cabinet.changes import AddWorkflow
 from dume.kinds.documents.writer import NUMBER as DOCUMENTS
 from dume.kinds.memories.changes import Remember
@@ -19,19 +20,23 @@ from dume.kinds.registers.state import NUMBER as REGISTERS
 from dume.kinds.registers.state import list_registers
 from dume.records import commit, proposals
 from dume.records.change import Change
-from dume.records.commit import Records
+from dume.records.commit import Ask, Records
 from dume.records.forget import Forget, Forgotten
 from dume.records.history import in_words
 from dume.records.journal import Ref
 from dume.records.kind import Summary
 from dume.records.policy import Author
+from dume.records.resending import Sending, was_applied
 from dume.records.selection import Selector, Words
 from dume.records.undo import Undo, Undone
 from dume.search.words import STOP_WORDS
 
 MAX_FORGOTTEN = 100
-READING_VERBS = ("bootstrap", "forget", "approve", "reject")  # their changes take I/O to work out
+# Their changes take I/O to work out.
+READING_VERBS = ("bootstrap", "forget", "approve", "reject", "undo")
 
+_ONLY_ONCE = ("undo", "forget", "approve", "reject")  # a second time, they would mean other records
+_DONE_BEFORE = "This message was carried out when it was first sent."
 _NAMED = 10
 
 
@@ -40,7 +45,6 @@ class Place:
     """Where in a conversation some directives stand."""
 
     mark_of: Callable[[Directive], bytes] = lambda _: b""
-    opening: Collection[Directive] = ()  # those that nothing but directives comes before
     earlier_marks: Callable[[], Collection[bytes]] = tuple
     turn: Callable[[], bytes] = bytes
     may_be_resent: bool = False
@@ -48,8 +52,8 @@ class Place:
 
 class Translated(NamedTuple):
     directive: Directive
-    changes: list[Change[Any]]
-    refusal: Outcome | None = None
+    asks: list[Ask]
+    outcome: Outcome | None = None  # if it is known without a commit
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +63,42 @@ class Translator:
     entity: Entity
     place: Place
 
-    def translate(self, directives: Sequence[Directive]) -> list[Translated]:
-        due = _last_of_each(directives)
-        sayings = (each.value for each in due if each.verb == "remember" and not each.problem)
+    def translate(self, said: Sequence[Said]) -> list[Translated]:
+        due = _last_of_each(said)
+        sound = (each.directive for each in due if not each.directive.problem)
+        sayings = (each.value for each in sound if each.verb == "remember")
         message = tuple(text for text in sayings if len(text) <= MAX_VALUE_BYTES)
         return [self._translated(each, message) for each in due]
 
-    def _translated(self, directive: Directive, message: tuple[str, ...]) -> Translated:
+    def _translated(self, said: Said, message: tuple[str, ...]) -> Translated:
+        directive = said.directive
         if directive.problem:
             return Translated(directive, [], rejected(directive, directive.problem))
+        if directive.verb in _ONLY_ONCE and self._was_applied(directive):
+            return Translated(directive, [], Outcome(directive.verb, "committed", _DONE_BEFORE))
         try:
-            return Translated(directive, self._changes(directive, message))
+            changes = self._changes(directive, message)
         except DumeError as error:
             return Translated(directive, [], rejected(directive, error.message))
+        mark = self.place.mark_of(directive)
+        asks = [
+            Ask(change, said.opens_message, mark, said.doubt, self._sending(directive, number))
+            for number, change in enumerate(reversed(changes))
+        ]
+        return Translated(directive, asks[::-1])
+
+    def _sending(self, directive: Directive, number: int = 0) -> Sending | None:
+        """An undo is marked even in a first message, which an SDK may retry."""
+        place = self.place
+        if not (place.may_be_resent or directive.verb == "undo"):
+            return None
+        name = f"{self.author.origin} {number} {subject_of(directive)} {directive.value}"
+        return Sending(place.turn() + name.encode(errors="replace"), place.may_be_resent)
+
+    def _was_applied(self, directive: Directive) -> bool:
+        sending = self._sending(directive)
+        with self.records.store.read(self.author.grant.tenant) as snapshot:
+            return sending is not None and was_applied(snapshot, self.entity, sending)
 
     def _changes(self, directive: Directive, message: tuple[str, ...]) -> list[Change[Any]]:
         match directive.verb:
@@ -88,7 +115,7 @@ class Translator:
             case "flush":
                 return [Flush()]
             case "undo":
-                return [Undo(turn=self.place.turn(), may_be_resent=self.place.may_be_resent)]
+                return [Undo()]
             case "approve":
                 return [proposals.Approve(id) for id in self._held_here()]
             case "reject":
@@ -166,8 +193,6 @@ def _remark(directive: Directive, committed: Sequence[commit.Outcome[Any]]) -> s
 
 
 def _undone(undone: Undone) -> str:
-    if undone.resent:
-        return f"This message has taken back revision {undone.revision} already."
     return f"Took back revision {undone.revision}: {in_words(undone.rows)}."
 
 
@@ -188,16 +213,17 @@ def _first_few(names: list[str]) -> str:
     return "; ".join([*names[:_NAMED], *more]) or "nothing"
 
 
-def _last_of_each(directives: Sequence[Directive]) -> list[Directive]:
+def _last_of_each(said: Sequence[Said]) -> list[Said]:
     """So that a resent message which changes its mind writes nothing the second time."""
-    due: dict[object, Directive] = {}
-    for position, directive in enumerate(directives):
+    due: dict[object, Said] = {}
+    for position, each in enumerate(said):
+        directive = each.directive
         subject = subject_of(directive)
         if directive.problem or (subject == directive.verb and directive.verb != "remember"):
-            due[position] = directive
+            due[position] = each
         elif directive.verb == "remember":
             due.pop(("remember", directive.value), None)  # it counts where it was said last
-            due["remember", directive.value] = directive
+            due["remember", directive.value] = each
         else:
-            due[subject] = directive
+            due[subject] = each
     return list(due.values())

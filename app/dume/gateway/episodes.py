@@ -9,17 +9,15 @@ import hashlib
 import re
 import textwrap
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from dume.core.directives import human_directives
-from dume.core.errors import TooLargeError
 from dume.core.names import Entity
 from dume.core.redaction import redact
 from dume.gateway.prompt.window import Window
-from dume.gateway.turn.voice import split_voice
+from dume.gateway.turn.speakers import Speakers
+from dume.gateway.turn.voice import without_directives
 from dume.kinds.memories.model import Memory
 from dume.kinds.memories.screening import screened
 from dume.kinds.memories.writer import MemoryWriter
@@ -28,7 +26,7 @@ from dume.records.edit import Edit
 from dume.records.screen import Screen
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
-from dume.wire.prompt import Item, Prompt
+from dume.wire.prompt import Item
 
 ORIGIN = "window"
 
@@ -42,16 +40,19 @@ class Episode(NamedTuple):
     memories: list[Memory]
 
 
-def unstored(snapshot: Snapshot, entity: Entity, prompt: Prompt, window: Window) -> list[Episode]:
+def unstored(
+    snapshot: Snapshot, entity: Entity, speakers: Speakers, window: Window
+) -> list[Episode]:
     """Oldest first."""
-    dropped = prompt.items[window.opening : window.start]
-    spoken = [(item, said) for item in dropped if (said := _said(item))]
+    items = speakers.prompt.items
+    dropped = range(window.opening, window.start)
+    spoken = [(items[slot], said) for slot in dropped if (said := _said(speakers, slot))]
     marks = list(_marks(entity, spoken))
     known = [snapshot.get(Space.EPISODE, mark) is not None for mark in marks]
-    thread = _thread(prompt.items[window.opening : window.opening + 2])
+    thread = _thread(speakers, window.opening)
     # The next message's mark vouches for one whose predecessor the client has cut or changed.
     return [
-        Episode(marks[at], list(_memories(item, said, thread)))
+        Episode(marks[at], list(_memories(item, said, thread, speakers.is_subagent)))
         for at, (item, said) in enumerate(spoken)
         if not any(known[at : at + 2])
     ]
@@ -77,9 +78,9 @@ class StoreEpisodes(Change[None], frozen=True):
 
 
 def _marks(entity: Entity, spoken: list[tuple[Item, str]]) -> Iterator[bytes]:
-    """Of what was said in each message and in the one before it, and of nothing else.
+    """Hash each message with the previous one, to recognise turns already stored.
 
-    Clients cut the oldest turns, shorten old tool output, and put a clock in wrappers.
+    Nothing else takes part, since clients cut old turns and output, and put a clock in wrappers.
     """
     before = b""
     for item, said in spoken:
@@ -88,22 +89,28 @@ def _marks(entity: Entity, spoken: list[tuple[Item, str]]) -> Iterator[bytes]:
         before = own
 
 
-def _thread(opening: list[Item]) -> str:
-    return "chat-" + hashlib.sha256("\0".join(map(_said, opening)).encode()).hexdigest()[:12]
+def _thread(speakers: Speakers, opening: int) -> str:
+    slots = range(opening, min(opening + 2, len(speakers.prompt.items)))
+    said = "\0".join(_said(speakers, slot) for slot in slots)
+    return "chat-" + hashlib.sha256(said.encode()).hexdigest()[:12]
 
 
-def _memories(item: Item, said: str, thread: str) -> Iterator[Memory]:
+def _memories(item: Item, said: str, thread: str, is_subagent: bool) -> Iterator[Memory]:
     name = item.message.get("name")
-    speaker = name[:_SPEAKER_CHARACTERS] if isinstance(name, str) and name else item.role
+    role = "assistant" if item.role == "assistant" or is_subagent else "user"
+    speaker = name[:_SPEAKER_CHARACTERS] if isinstance(name, str) and name else role
+    # What a directive saved has a place of its own. A copy would outlast a change, or forgetting.
+    plain = without_directives(_without_own_text(said))
     # Redacted whole, since a key may span two pieces.
-    for piece in _pieces(redact(_without_directives(_without_own_text(said))).text):
+    for piece in _pieces(redact(plain).text):
         yield Memory(piece, "episodic", speaker=speaker, thread=thread)
 
 
-def _said(item: Item) -> str:
-    if item.role == "user":
-        return split_voice(item.texts).words.strip()
-    return "".join(item.texts).strip() if item.role == "assistant" else ""
+def _said(speakers: Speakers, slot: int) -> str:
+    item = speakers.prompt.items[slot]
+    if item.role == "assistant":
+        return "".join(item.texts).strip()
+    return speakers.voice_at(slot).words.strip()
 
 
 def _without_own_text(text: str) -> str:
@@ -116,14 +123,6 @@ def _without_own_text(text: str) -> str:
             kept.append(text[start:opened])
             start, opened = tag.end(), None
     return "".join([*kept, text[start:]])
-
-
-def _without_directives(text: str) -> str:
-    """What they saved has a place of its own. A copy would outlast a change, or forgetting."""
-    with suppress(TooLargeError):  # none of them was carried out
-        for directive in human_directives(text):
-            text = text.replace(directive.source, "", 1)
-    return text
 
 
 def _pieces(text: str) -> list[str]:

@@ -64,7 +64,7 @@ def _sentence(outcome: Outcome) -> str:
     subject, remark = outcome.subject, outcome.remark
     if subject in _REPORTED and outcome.committed:
         return f"{remark} Tell the user."
-    if subject in _REPORTED:
+    if subject in _REPORTED and outcome.fate != "held":
         return f"dume: {subject} was not carried out: {remark}"
     if outcome.fate == "held":
         advice = "The user can answer with just dume: approve or dume: reject."

@@ -35,7 +35,6 @@ from dume.search.overlap import Overlap, overlaps
 from dume.search.words import STOP_WORDS, query_terms
 from dume.store.contract import Snapshot, Tenant
 from dume.store.spaces import Space
-from dume.wire.prompt import Prompt, strings_in
 
 _QUERY_CHARACTERS = 2000
 _EXCERPT_CHARACTERS = 900
@@ -71,23 +70,31 @@ def _version_of(memory: Memory) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Recalling:
+class RecallQuery:
+    text: str
+    max_bytes: int
+    with_registers: bool = False  # some missed the block
+    with_turns: bool = False  # those that left a window
+    fills_window: bool = False  # most of the conversation is not in the prompt
+
+
+def recall(runtime: Runtime, tenant: Tenant, entity: Entity, query: RecallQuery) -> list[Excerpt]:
+    """Best first."""
+    return _Search(runtime, tenant, entity, query).run()
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
     runtime: Runtime
     tenant: Tenant
     entity: Entity
-    prompt: Prompt
-    words: str
-    registers: bool  # some missed the block
-    episodes: bool  # the turns that left a window count too
-    fill: bool  # there is no cache to protect, and most of the conversation is not in the prompt
-    room: int  # in bytes
+    asked: RecallQuery
 
-    def __call__(self) -> list[Excerpt]:
-        """Best first, and none that the prompt holds already."""
-        query = self.words[-_QUERY_CHARACTERS:]
+    def run(self) -> list[Excerpt]:
+        query = self.asked.text[-_QUERY_CHARACTERS:]
         if STOP_WORDS.issuperset(terms := query_terms(query)):
             return []
-        telling = terms if self.fill else telling_terms(terms)
+        telling = terms if self.asked.fills_window else telling_terms(terms)
         names, searches = seeds.identifiers(query), bool(telling) or query.endswith("?")
         if not (names or searches):
             return []
@@ -96,8 +103,7 @@ class Recalling:
             by_words = self._by_words(db, query, terms, telling) if searches else ()
             return [*self._constants(db, names), *self._code(db, names), *by_words]
 
-        chosen = self.runtime.index.read(self.tenant, self.entity.id, choose)
-        return list(self._unseen(chosen)) if chosen else []
+        return self.runtime.index.read(self.tenant, self.entity.id, choose) or []
 
     def _constants(self, db: sqlite3.Connection, names: list[str]) -> Iterator[Excerpt]:
         with self.runtime.store.read(self.tenant) as snapshot:
@@ -105,22 +111,24 @@ class Recalling:
                 file, line = passage.files[0], passage.chunk.line
                 source = f"{file.path}:{line + lines}" if line else file.path
                 name = f"{passage.key[16:].hex()}:{lines}"
-                yield Excerpt(name, text, _date(file.modified), source, version=1)
+                yield Excerpt(name, text, _date(file.modified), source, version=1, is_document=True)
 
     def _code(self, db: sqlite3.Connection, names: list[str]) -> list[Excerpt]:
         """The symbols that the human names, if their graph is built already."""
         codebase = Codebase(self.runtime.store, self.runtime.index, self.tenant, self.entity.id)
         graph = codebase.graph(db) if names else None
-        return _symbols(graph, names, int(self.room * _CODE_SHARE)) if graph else []
+        return _symbols(graph, names, int(self.asked.max_bytes * _CODE_SHARE)) if graph else []
 
     def _by_words(
         self, db: sqlite3.Connection, query: str, terms: list[str], telling: list[str]
     ) -> Iterator[Excerpt]:
-        k = _HITS_TO_FILL if self.fill else _HITS
-        filters = Filters(except_origin=None if self.episodes else ORIGIN)
+        k = _HITS_TO_FILL if self.asked.fills_window else _HITS
+        filters = Filters(except_origin=None if self.asked.with_turns else ORIGIN)
         hits = self.runtime.recall.rank(self.tenant, self.entity, query, k, filters, db)
         found = {self._cell(hit.found): hit for hit in hits}
-        registers = dict(self._registers(db, query)) if self.registers and telling else {}
+        registers = (
+            dict(self._registers(db, query)) if self.asked.with_registers and telling else {}
+        )
         overlap = overlaps(db, telling or terms, [*registers, *found])
         yield from (each for cell, each in registers.items() if _bears(overlap[cell], each.text))
         measured = [(hit, overlap[cell]) for cell, hit in found.items()]
@@ -129,10 +137,12 @@ class Recalling:
         yield from (_excerpt(hit.found, terms) for hit in relevant)
 
     def _relevant(self, measured: list[tuple[Recalled, Overlap]]) -> list[Recalled]:
-        if self.fill and any(overlap.weight >= _LEAST_WEIGHT for _, overlap in measured):
+        if self.asked.fills_window and any(
+            overlap.weight >= _LEAST_WEIGHT for _, overlap in measured
+        ):
             return [hit for hit, _ in measured]
         bearing = [hit for hit, overlap in measured if _bears(overlap, hit.text)]
-        if not (bearing and self.episodes):
+        if not (bearing and self.asked.with_turns):
             return bearing
         # A turn that answers the best one seldom repeats its words.
         least = _NEARLY_BEST * max(hit.score for hit in bearing)
@@ -149,15 +159,6 @@ class Recalling:
                         (match.space, match.key),
                         Excerpt(register.key, entry, date, key=register.key),
                     )
-
-    def _unseen(self, excerpts: list[Excerpt]) -> Iterator[Excerpt]:
-        shown = "\n".join(strings_in([item.message for item in self.prompt.items]))
-        texts: set[str] = set()
-        for excerpt in excerpts:
-            text = excerpt.text.strip("… \n")
-            if text not in texts and (excerpt.key or text not in shown):
-                texts.add(text)
-                yield excerpt
 
     def _cell(self, found: Memory | Passage) -> _Cell:
         if isinstance(found, Memory):
@@ -190,7 +191,14 @@ def _excerpt(found: Memory | Passage, terms: list[str]) -> Excerpt:
     file, chunk = found.files[0], found.chunk
     place = f" page {chunk.page}" if chunk.page else f":{chunk.line}" if chunk.line else ""
     text = best_excerpt(chunk.text.strip(), terms, _EXCERPT_CHARACTERS)
-    return Excerpt(found.key[16:].hex(), text, _date(file.modified), file.path + place, version=1)
+    return Excerpt(
+        found.key[16:].hex(),
+        text,
+        _date(file.modified),
+        file.path + place,
+        version=1,
+        is_document=True,
+    )
 
 
 def _symbols(graph: Graph, names: list[str], room: int) -> list[Excerpt]:
@@ -200,7 +208,15 @@ def _symbols(graph: Graph, names: list[str], room: int) -> list[Excerpt]:
     # Named by its files' first passages, so that it leaves the prompt when one of them changes.
     passages = " ".join(sorted({(each.file.content + bytes(4)).hex() for each in named}))
     name = f"{passages}:{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-    return [Excerpt(name, text, _date(max(each.file.modified for each in named)), version=1)]
+    return [
+        Excerpt(
+            name,
+            text,
+            _date(max(each.file.modified for each in named)),
+            version=1,
+            is_document=True,
+        )
+    ]
 
 
 def _date(moment: float) -> str:

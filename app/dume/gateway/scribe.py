@@ -9,15 +9,16 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple, TypeVar
 
-from dume.core.directives import Directive
+from dume.access.grant import Grant
 from dume.core.errors import DumeError
 from dume.core.names import Entity
 from dume.gateway.directives import READING_VERBS, Place, Translated, Translator, outcomes_of
 from dume.gateway.outcomes import Outcome, rejected
-from dume.records.commit import Ask, Commit
+from dume.gateway.turn.read import Said
+from dume.records.commit import Commit
 from dume.records.policy import Author
 from dume.runtime import Runtime
 from dume.store.contract import Once
@@ -32,9 +33,9 @@ _INLINE_CHARACTERS = 8192  # more takes long enough to redact that other streams
 class Dictation(NamedTuple):
     """The directives of one message."""
 
-    directives: Sequence[Directive]
+    said: Sequence[Said]
     entity: Entity
-    author: Author
+    grant: Grant
     place: Place = Place()
     once: str | None = None
     decided_at: int | None = None  # for a reply, the revision that its prompt showed
@@ -63,21 +64,21 @@ class Scribe:
             try:
                 outcomes += await self._write(part)
             except DumeError as error:
-                log.error("%d directives were not saved: %s", len(part.directives), error.message)
-                outcomes += [rejected(directive, error.message) for directive in part.directives]
+                log.error("%d directives were not saved: %s", len(part.said), error.message)
+                outcomes += [rejected(each.directive, error.message) for each in part.said]
         return outcomes
 
     async def _write(self, dictation: Dictation) -> list[Outcome]:
-        directives, entity, author, place, once, decided_at = dictation
-        is_heavy = _is_heavy(directives)
+        said, entity, grant, place, once, decided_at = dictation
+        if all(each.directive.problem for each in said):
+            return [rejected(each.directive, each.directive.problem) for each in said]
+        author = Author.through(said[0].origin, grant)
+        is_heavy = _is_heavy(said)
         translator = Translator(self._records, author, entity, place)
-        translated = await _run(is_heavy, partial(translator.translate, directives))
-        asks = [
-            Ask(change, each.directive in place.opening, place.mark_of(each.directive))
-            for each in translated
-            for change in each.changes
-        ]
-        key = Once(f"{author.origin} {entity.uuid} {once}") if once else None
+        translated = await _run(is_heavy, partial(translator.translate, said))
+        asks = [ask for each in translated for ask in each.asks]
+        speaker = author.origin if decided_at is None else "reply"
+        key = Once(f"{speaker} {entity.uuid} {once}") if once else None
         submit = partial(
             self._records.submit, author, entity, asks, once=key, decided_at=decided_at
         )
@@ -97,27 +98,29 @@ class Scribe:
 
 
 def _revisions(dictation: Dictation) -> Iterator[Dictation]:
-    """An undo is a revision of its own, or what came with it could not be undone in turn."""
-    if all(each.verb != "undo" for each in dictation.directives):
+    """A revision has one voice. An undo stands alone, or its companions could not be undone."""
+    groups: list[list[Said]] = []
+    for (_, is_undo), run in groupby(dictation.said, _voice_and_undo):
+        together = list(run)
+        groups += [[each] for each in together] if is_undo else [together]
+    if len(groups) == 1:
         yield dictation
         return
-    groups: list[list[Directive]] = []
-    for directive in dictation.directives:
-        if groups and "undo" not in (directive.verb, groups[-1][-1].verb):
-            groups[-1].append(directive)
-        else:
-            groups.append([directive])
-    for number, directives in enumerate(groups):
+    for number, said in enumerate(groups):
         turn = dictation.place.turn() + bytes([number])
         place = replace(dictation.place, turn=partial(bytes, turn))
         once = f"{dictation.once} {number}" if dictation.once else None
-        yield dictation._replace(directives=directives, place=place, once=once)
+        yield dictation._replace(said=said, place=place, once=once)
 
 
-def _is_heavy(directives: Sequence[Directive]) -> bool:
-    if any(each.verb in READING_VERBS for each in directives):
+def _voice_and_undo(said: Said) -> tuple[str, bool]:
+    return said.origin, said.directive.verb == "undo" and not said.directive.problem
+
+
+def _is_heavy(said: Sequence[Said]) -> bool:
+    if any(each.directive.verb in READING_VERBS for each in said):
         return True
-    return sum(len(each.value) for each in directives) > _INLINE_CHARACTERS
+    return sum(len(each.directive.value) for each in said) > _INLINE_CHARACTERS
 
 
 async def _run(is_heavy: bool, work: Callable[[], T]) -> T:
@@ -127,9 +130,9 @@ async def _run(is_heavy: bool, work: Callable[[], T]) -> T:
 def _outcomes(translated: list[Translated], commit: Commit) -> list[Outcome]:
     results = iter(commit.outcomes)
     outcomes = []
-    for directive, changes, refusal in translated:
-        if refusal:
-            outcomes.append(refusal)
+    for directive, asks, outcome in translated:
+        if outcome:
+            outcomes.append(outcome)
         else:
-            outcomes += outcomes_of(directive, list(islice(results, len(changes))))
+            outcomes += outcomes_of(directive, list(islice(results, len(asks))))
     return outcomes

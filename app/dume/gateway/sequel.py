@@ -1,8 +1,8 @@
 """What one turn leaves for the later turns of its conversation: proposals, and news of failures.
 
 A proposal bears the *mark* of the turn that asked for it, a hash of what was said there. A later
-request holds that turn in its history, and so can work the mark out again. A chain's requests
-have no history, so for them the conversation cache passes the marks on from response to response.
+request holds that turn in its history, and so can work the mark out again. A chain's requests have
+no history, so the cache passes on from response to response all that history would have shown.
 """
 
 import hashlib
@@ -13,24 +13,28 @@ from itertools import takewhile
 import msgspec
 from msgspec import Struct, msgpack
 
-from dume.core.directives import Directive, assistant_directives
-from dume.core.errors import TooLargeError
+from dume.core.directives import Directive, may_hold_directive
 from dume.gateway.outcomes import Outcome
-from dume.gateway.turn.voice import split_voice
+from dume.gateway.turn.read import Turn
+from dume.gateway.turn.speakers import Speakers, reply_directives
 from dume.store.conversation_cache import ConversationCache
-from dume.telemetry.conversations import ending_of
-from dume.wire.prompt import Item, Prompt
+from dume.telemetry.conversations import ending_of, opening_id, short_id
+from dume.wire.prompt import Item
 from dume.wire.reply import Reply
 
 _MAX_MARKS = 512
 
 
-class _Left(Struct, frozen=True, array_like=True):
-    unsaved: Sequence[Outcome] = ()
+class Left(Struct, frozen=True, array_like=True):
+    unsaved: Sequence[Outcome] = ()  # of the reply's directives
+    # The rest is for chains.
     marks: Sequence[bytes] = ()
+    conversation: str = ""
+    tokens: int = 0  # that the upstream holds
+    has_outside_text: bool = True  # of a chain that is not known, nothing else is safe
 
 
-_NOTHING = _Left()
+_NOTHING = Left()
 
 
 def mark_of(words: str, directive: Directive | None = None) -> bytes:
@@ -39,63 +43,76 @@ def mark_of(words: str, directive: Directive | None = None) -> bytes:
     return hashlib.sha256(said.encode(errors="replace")).digest()[:12]
 
 
-def newest_words(prompt: Prompt) -> str:
-    return next(filter(None, map(_human_words, reversed(prompt.items))), "")
+def newest_words(speakers: Speakers) -> str:
+    slot = next(speakers.spoken_slots(), None)
+    return "" if slot is None else speakers.voice_at(slot).words
 
 
-def turn_id(prompt: Prompt) -> bytes:
+def turn_id(speakers: Speakers) -> bytes:
     """The same when a request is sent again. Instructions take no part: some hold a clock."""
-    digest = hashlib.sha256((prompt.chain or "").encode(errors="replace"))
-    for item in prompt.items:
-        said = "".join(item.texts) if item.role == "assistant" else _human_words(item)
-        digest.update(said.encode(errors="replace") + b"\0")
+    prompt = speakers.prompt
+    digest = hashlib.sha256(f"{speakers.session}\0{prompt.chain}".encode(errors="replace"))
+    for slot, item in enumerate(prompt.items):
+        if item.role == "assistant":
+            digest.update("".join([*item.texts, *item.reply_ids]).encode(errors="replace") + b"\0")
+        elif item.role != "instructions":
+            digest.update(speakers.voice_at(slot).words.encode(errors="replace") + b"\0")
     return digest.digest()[:12]
 
 
 class Sequel:
-    """One request's view. `scope` is its tenant and entity."""
+    """One request's view."""
 
-    def __init__(self, cache: ConversationCache, scope: bytes, prompt: Prompt) -> None:
-        self._cache = cache
-        self._scope = scope
-        self._prompt = prompt
-        self._left = self._read()
+    def __init__(self, cache: ConversationCache, turn: Turn) -> None:
+        self._turn = turn
+        self._prompt = turn.prompt
+        self._left = self._read(cache)
 
     @property
     def unsaved(self) -> Sequence[Outcome]:
         """Those of the last reply's directives that did not commit."""
         return self._left.unsaved
 
+    @property
+    def chained_tokens(self) -> int:
+        return self._left.tokens
+
+    @property
+    def chain_has_outside_text(self) -> bool:
+        return self._prompt.chain is not None and self._left.has_outside_text
+
+    def conversation(self, reply: Reply | None = None) -> str:
+        """Its id in telemetry. A first turn has one only with its reply."""
+        if chain := self._prompt.chain:
+            return self._left.conversation or short_id(chain)
+        return opening_id(self._prompt, reply)
+
     def earlier_marks(self) -> list[bytes]:
-        return [*self._left.marks, *_marks_in(self._prompt.items)]
+        return [*self._left.marks, *_marks_in(self._turn.speakers)]
 
-    def entries(
-        self, reply: Reply, unsaved: Sequence[Outcome] | None, marks: Sequence[bytes]
-    ) -> dict[bytes, bytes]:
-        """For the conversation cache. `unsaved` is None if the reply had no directives."""
+    def for_history(self, reply: Reply, unsaved: Sequence[Outcome]) -> dict[bytes, bytes]:
+        if self._prompt.chain or not may_hold_directive(reply.text):
+            return {}
+        return {self._key(ending_of(reply.text)): msgpack.encode(Left(unsaved))}
+
+    def for_chain(self, reply: Reply, left: Left) -> dict[bytes, bytes]:
         prompt = self._prompt
-        entries = {}
-        if unsaved is not None and not prompt.chain:
-            entries[self._key(ending_of(reply.text))] = msgpack.encode(_Left(unsaved))
-        carried = [*self._left.marks, *marks][-_MAX_MARKS:]
-        if unsaved or carried or self._left.unsaved:
-            left = msgpack.encode(_Left(unsaved or (), carried))
-            if reply.chain and (prompt.chainable or prompt.chain):
-                entries[self._key(reply.chain)] = left
-            if prompt.chain and prompt.body.get("conversation"):
-                entries[self._key(prompt.chain)] = left
-        return entries
+        marks = [*self._left.marks, *left.marks][-_MAX_MARKS:]
+        raw = msgpack.encode(msgspec.structs.replace(left, marks=marks))
+        names = [reply.chain, prompt.chain if prompt.body.get("conversation") else None]
+        return {self._key(name): raw for name in names if name}
 
-    def _read(self) -> _Left:
+    def _read(self, cache: ConversationCache) -> Left:
         name = self._prompt.chain or _last_reply(self._prompt.items)
-        raw = self._cache.get(self._key(name)) if name else None
+        raw = cache.get(self._key(name)) if name else None
         if raw:
             with suppress(msgspec.DecodeError):  # written by another version
-                return msgpack.decode(raw, type=_Left)
+                return msgpack.decode(raw, type=Left)
         return _NOTHING
 
     def _key(self, name: str) -> bytes:
-        return self._scope + b"left " + hashlib.sha256(name.encode(errors="replace")).digest()[:16]
+        digest = hashlib.sha256(name.encode(errors="replace")).digest()
+        return self._turn.scope + b"left " + digest[:16]
 
 
 def _last_reply(items: Sequence[Item]) -> str:
@@ -106,20 +123,14 @@ def _last_reply(items: Sequence[Item]) -> str:
     backwards = (items[slot] for slot in range(last, -1, -1))
     reply = list(takewhile(lambda item: item.role == "assistant", backwards))
     text = "".join(text for item in reversed(reply) for text in item.texts)
-    return ending_of(text) if "!" in text or "dume" in text.lower() else ""
+    return ending_of(text) if may_hold_directive(text) else ""
 
 
-def _marks_in(items: Sequence[Item]) -> Iterator[bytes]:
+def _marks_in(speakers: Speakers) -> Iterator[bytes]:
     words = ""
-    for item in items:
-        if said := _human_words(item):
+    for slot, item in enumerate(speakers.prompt.items):
+        if item.role == "assistant":
+            yield from (mark_of(words, each) for each in reply_directives("".join(item.texts)))
+        elif said := speakers.voice_at(slot).words:
             words = said
             yield mark_of(words)
-        elif item.role == "assistant":
-            with suppress(TooLargeError):  # none of them was carried out
-                for directive in assistant_directives("".join(item.texts)):
-                    yield mark_of(words, directive)
-
-
-def _human_words(item: Item) -> str:
-    return split_voice(item.texts).words.strip() if item.role == "user" else ""

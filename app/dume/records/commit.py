@@ -14,7 +14,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from dume.core.errors import ConflictError, DumeError, InvalidError, StoreError
 from dume.core.names import EVERY_ENTITY, Entity
-from dume.records import lateness, policy, proposals
+from dume.records import lateness, policy, proposals, resending
 from dume.records.change import Change
 from dume.records.edit import Edit, Savepoint
 from dume.records.journal import Step
@@ -22,6 +22,7 @@ from dume.records.kind import Kinds
 from dume.records.lateness import LateError
 from dume.records.policy import Author
 from dume.records.proposals import Proposal
+from dume.records.resending import Sending
 from dume.records.screen import Screen
 from dume.settings import Settings
 from dume.store.contract import Draft, Once, Receipt, Store
@@ -49,6 +50,8 @@ class Ask(NamedTuple):
     change: Change[Any]
     opens_message: bool = True
     mark: bytes = b""  # by which its conversation can later settle it
+    doubt: str = ""  # why a model's change should wait
+    sending: Sending | None = None
 
 
 @dataclass(slots=True)
@@ -205,7 +208,7 @@ class Records:
 def _screen(ask: Ask, strict: bool) -> tuple[Ask | DumeError, Screen]:
     screen = Screen()
     try:
-        return Ask(ask.change.screened(screen), ask.opens_message, ask.mark), screen
+        return ask._replace(change=ask.change.screened(screen)), screen
     except DumeError as error:
         if strict:
             raise
@@ -216,11 +219,18 @@ def _attempt(edit: Edit, ask: Ask, decided_at: int | None, start: Savepoint) -> 
     if decided_at is not None:
         lateness.check_entity_remains(edit, decided_at)
     result = ask.change.apply(edit)
+    if ask.sending and resending.was_applied(edit.draft, edit.entity, ask.sending):
+        resending.take_back_repeat(edit, start)
+        return Outcome(edit.screen, "committed", result)
     if len(edit.steps) > start.steps:
         if decided_at is not None:
             lateness.check_subjects_unchanged(edit, decided_at)
         reason = policy.reason_to_hold(
-            edit.author, edit.settings, edit.stakes, opens_message=ask.opens_message
+            edit.author,
+            edit.settings,
+            edit.stakes,
+            opens_message=ask.opens_message,
+            doubt=ask.doubt,
         )
         if reason:
             about = [step.ref for step in edit.steps[start.steps :] if step]
@@ -228,6 +238,8 @@ def _attempt(edit: Edit, ask: Ask, decided_at: int | None, start: Savepoint) -> 
             proposal = proposals.hold(edit, ask.change.held(edit), about, reason, mark=ask.mark)
             return Outcome(edit.screen, "held", proposal=proposal)
     proposals.drop_overtaken(edit, start)
+    if ask.sending:
+        resending.note_applied(edit, ask.sending)
     return Outcome(edit.screen, "committed", result)
 
 

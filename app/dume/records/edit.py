@@ -39,7 +39,6 @@ class Edit:
         # What the journal and the hooks will be told.
         self.steps: list[Step | None] = []
         self.undoes = 0
-        self.turn = b""
         self.erased = 0
         self.untold = False
         self.forgot = False  # something was erased or went to the bin
@@ -120,7 +119,6 @@ class Edit:
             author.grant.key_id or "",
             self.undoes,
             self.erased,
-            self.turn,
             self.untold,
         )
         save_entry(self.draft, self.entity, self.draft.revision, entry)

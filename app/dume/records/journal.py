@@ -50,7 +50,6 @@ class Entry(Struct, frozen=True, array_like=True, omit_defaults=True):
     key_id: str = ""
     undoes: int = 0
     erased: int = 0  # how many records it erased for good
-    turn: bytes = b""  # the chat turn that asked for an undo, to recognise it when it is resent
     untold: bool = False  # it changed something that no step tells of, and so cannot be undone
 
     @property

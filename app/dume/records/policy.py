@@ -4,9 +4,11 @@
 |-----------|-----------------------|--------------------------------|------------|---------|
 | person    | commits               | commits                        | for good   | passes  |
 | typed     | commits               | held unless it opens a message | to the bin | refuses |
+| doubtful  | held                  | held                           | refused    | refuses |
 | assistant | by `assistant_writes` | never                          | never      | refuses |
 | tool      | by `assistant_writes` | changing a person's is held    | to the bin | refuses |
 
+An assistant's write is also held if the gateway doubts it, as it does after outside text.
 `upkeep` is Dume's own background work. It touches neither rules nor registers.
 """
 
@@ -19,14 +21,16 @@ from dume.core.errors import ConflictError, ForbiddenError
 from dume.settings import Settings
 from dume.store.contract import Tenant
 
-Voice = Literal["person", "typed", "assistant", "tool", "upkeep"]
+Voice = Literal["person", "typed", "doubtful", "assistant", "tool", "upkeep"]
 
 MODEL_ORIGINS = frozenset({"assistant", "extraction", "mcp"})
+DOUBTFUL = "it stands deep in a long message, so it may have been pasted and not typed"
 
 _VOICE_OF_ORIGIN: dict[str, Voice] = {
     "cli": "person",
     "rest": "person",
     "human": "typed",
+    "doubtful": "doubtful",
     "assistant": "assistant",
     "extraction": "assistant",
     "mcp": "tool",
@@ -75,7 +79,7 @@ def check_may_write(author: Author, settings: Settings) -> None:
 
 def check_unlocked(author: Author, key: str) -> None:
     """Call it before changing a register that is locked."""
-    if author.voice == "typed":
+    if author.voice in ("typed", "doubtful"):
         raise ConflictError(
             f"{key} is locked. Unlock it first, with `dume lock {key} --off`.", code="locked"
         )
@@ -87,6 +91,8 @@ def forgets_for_good(author: Author) -> bool:
     """Otherwise it goes to the bin."""
     if author.voice == "assistant":
         raise ForbiddenError("A reply cannot have anything forgotten.")
+    if author.voice == "doubtful":
+        raise ForbiddenError(f"{DOUBTFUL}; put it first.")
     return author.voice == "person"
 
 
@@ -105,13 +111,17 @@ def only_proposes(author: Author, settings: Settings) -> bool:
 
 
 def reason_to_hold(
-    author: Author, settings: Settings, stakes: set[Stake], *, opens_message: bool
+    author: Author, settings: Settings, stakes: set[Stake], *, opens_message: bool, doubt: str
 ) -> str:
     """Empty if the change may commit."""
     if stakes and author.voice == "assistant":
         raise ForbiddenError("A reply cannot add or change a rule.")
+    if author.voice == "doubtful":
+        return DOUBTFUL
     if only_proposes(author, settings):
         return "a model's changes wait for approval"
+    if doubt:
+        return doubt
     if author.voice == "tool" and Stake.PERSONS_RULE in stakes:
         return "it changes a rule that a person made"
     if author.voice == "typed" and Stake.NEW_RULE in stakes and not opens_message:

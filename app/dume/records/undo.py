@@ -1,6 +1,6 @@
 """Taking a revision back, whatever kinds it changed. The undo is a revision too."""
 
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from dume.core.errors import ConflictError, NotFoundError
@@ -15,14 +15,11 @@ from dume.records.kind import Reversal, Summary
 from dume.records.selection import Selection, Selector
 from dume.store.spaces import Space
 
-_TURNS_REMEMBERED = 200
-
 
 class Undone(NamedTuple):
     revision: int
     rows: list[Row]  # what that revision had done
-    by_revision: int = 0
-    resent: bool = False  # the same turn had taken it back already
+    by_revision: int
 
 
 class Undo(Change[Undone], frozen=True):
@@ -30,12 +27,8 @@ class Undo(Change[Undone], frozen=True):
 
     revision: int | None = None
     force: bool = False
-    turn: bytes = b""  # stands for the chat turn that asks
-    may_be_resent: bool = False
 
     def apply(self, edit: Edit) -> Undone:
-        if self.may_be_resent and (earlier := self._undone_by_this_turn(edit)):
-            return Undone(earlier, [], resent=True)
         revision = _last_change(edit) if self.revision is None else self.revision
         entry = _undoable(edit, revision)
         rows = rows_of(edit.draft, edit.entity, edit.kinds, revision, entry)
@@ -45,7 +38,6 @@ class Undo(Change[Undone], frozen=True):
         last_first = entry.numbered_steps()[::-1]
         for way, group in groupby(last_first, lambda numbered: _way_back(numbered[1])):
             self._take_back(edit, way, revision, list(group))
-        edit.turn = self.turn
         if any(row.action == FORGET for row in rows):  # only now is their text in sight
             now = rows_of(edit.draft, edit.entity, edit.kinds, revision, entry)
             by_position = {row.position: row for row in now if row.action == FORGET}
@@ -69,10 +61,6 @@ class Undo(Change[Undone], frozen=True):
                 )
                 reversals.append(Reversal(step, revision, before))
             edit.kinds[int(way)].revert(edit, reversals, force=self.force)
-
-    def _undone_by_this_turn(self, edit: Edit) -> int:
-        newest = islice(journal.list_entries(edit.draft, edit.entity), _TURNS_REMEMBERED)
-        return next((entry.undoes for _, entry in newest if entry.turn == self.turn), 0)
 
 
 def _send_back(edit: Edit, restored_at: int, steps: list[Step]) -> None:

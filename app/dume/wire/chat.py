@@ -81,7 +81,9 @@ class ChatCompletions(Dialect):
             if said := choice.delta or choice.message:
                 reply.texts += texts_of(said.content)
                 if said.tool_calls:
-                    reply.ids += ids_in(parts_of(said.tool_calls), "id")
+                    calls = parts_of(said.tool_calls)
+                    reply.ids += ids_in(calls, "id")
+                    reply.arguments += map(_arguments, calls)
             if choice.finish_reason:
                 reply.finished = True
                 reply.flawed |= choice.finish_reason not in _CLEAN_FINISHES
@@ -106,3 +108,9 @@ class ChatCompletions(Dialect):
             choice: Message = {"index": 0, "delta": delta, "finish_reason": finish}
             yield format_event({**head, "choices": [choice]})
         yield b"data: [DONE]\n\n"
+
+
+def _arguments(call: Message) -> str:
+    """Some servers send an object in place of its JSON."""
+    arguments = nested(call, "function", "arguments") or ""
+    return arguments if isinstance(arguments, str) else encode(arguments).decode()

@@ -117,6 +117,10 @@ class Dialect(ABC):
             parts.append(self._text_part((_GAP if parts else "") + insertion.text))
         return raw_of(parts)
 
+    def can_unbind_thinking(self, body: Body) -> bool:
+        """Otherwise, signed thinking that no longer matches has to be left out."""
+        return False
+
     def unbind_thinking(self, fields: Fields, headers: dict[str, str]) -> bool:
         """Tell the upstream that signed thinking may no longer match what precedes it."""
         return False

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from dume.core.errors import DumeError
-from dume.wire.body import Body, Fields, fields_of, raw_of, value_of
+from dume.wire.body import Body, Fields, encode, fields_of, raw_of, value_of
 from dume.wire.dialect import Dialect, checked_content, nested, role_of
-from dume.wire.prompt import Item, Message, Role, ids_in, is_text_part, parts_of, texts_of
+from dume.wire.prompt import Item, Message, Prompt, Role, ids_in, is_text_part, parts_of, texts_of
 from dume.wire.reply import Reply, count_in
 from dume.wire.sse import format_event
 
@@ -18,6 +18,7 @@ BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _CLEAN_STOPS = ("end_turn", "tool_use", "stop_sequence")
+_USUAL_TRIGGER_TOKENS = 150_000
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -32,6 +33,7 @@ _ERROR_TYPES = {
 class _Delta(Struct):
     text: str | None = None
     signature: str | None = None
+    partial_json: str | None = None
     stop_reason: str | None = None
 
 
@@ -39,6 +41,7 @@ class _Event(Struct):
     """An event, or a whole message."""
 
     type: str = ""
+    id: Any = None
     delta: _Delta | None = None
     content_block: Message | None = None
     content: list[Message] | None = None
@@ -54,6 +57,17 @@ class Messages(Dialect):
     name = "messages"
     lead_field = "system"
 
+    def read(self, body: Body) -> Prompt:
+        prompt = super().read(body)
+        thread = body.get("thread")
+        chain = nested(thread, "previous_message_id")
+        prompt.chain = chain if isinstance(chain, str) else None
+        prompt.chainable = thread is not None
+        prompt.binds_chain = prompt.chain is not None
+        prompt.sealed = _answers_a_program(prompt.items)
+        prompt.may_be_cut = _may_be_compacted(body)
+        return prompt
+
     def read_message(self, message: Message) -> Item:
         item = Item(_ROLES.get(role_of(message), "instructions"), message, checked_content(message))
         blocks = parts_of(item.content)
@@ -61,6 +75,8 @@ class Messages(Dialect):
         if item.role == "assistant":
             item.reply_ids = ids_in(blocks, "id", "signature")
             item.signed = "thinking" in kinds or "redacted_thinking" in kinds
+            item.compacts = "compaction" in kinds
+            item.fetched = any(map(_is_fetched, kinds))
         elif item.role == "instructions":
             item.content = None  # the block belongs in `system`, not in one for a single turn
         elif "tool_result" in kinds and "text" not in kinds:
@@ -70,10 +86,11 @@ class Messages(Dialect):
     def wants_json(self, body: Body) -> bool:
         return bool(nested(body.get("output_config"), "format") or body.get("output_format"))
 
+    def can_unbind_thinking(self, body: Body) -> bool:
+        return nested(body.get("thinking"), "type") in ("enabled", "adaptive")
+
     def unbind_thinking(self, fields: Fields, headers: dict[str, str]) -> bool:
-        thinking = value_of(fields["thinking"]) if "thinking" in fields else None
-        if nested(thinking, "type") not in ("enabled", "adaptive"):
-            return False  # the API takes the setting on these two only
+        thinking = value_of(fields["thinking"])
         if nested(thinking, "block_binding", "prefix_mismatch_behavior"):
             return False  # the client has chosen
         given = fields_of(fields["thinking"])
@@ -93,11 +110,13 @@ class Messages(Dialect):
         if delta := event.delta:
             reply.texts += texts_of(delta.text)
             reply.ids += texts_of(delta.signature)
+            reply.arguments += texts_of(delta.partial_json)
             _apply_stop(delta.stop_reason, reply)
         elif event.content_block:
             _apply_block(event.content_block, reply)
         elif event.type == "message_start":
             _apply_input(nested(event.message, "usage"), reply)  # its output is a placeholder
+            reply.chain = next(iter(texts_of(nested(event.message, "id"))), None)
         elif event.type == "message_stop":
             reply.closed = True
         elif event.type == "error":
@@ -105,6 +124,7 @@ class Messages(Dialect):
 
     def apply_reply(self, data: bytes, reply: Reply) -> None:
         message = _decode(data)
+        reply.chain = next(iter(texts_of(message.id)), None)
         for block in message.content or ():
             _apply_block(block, reply)
         _apply_stop(message.stop_reason, reply)
@@ -148,6 +168,34 @@ def _apply_block(block: Message, reply: Reply) -> None:
     # Citations split one sentence over several text blocks, so only other blocks end a line.
     reply.texts.append(block["text"] if is_text_part(block) else "\n")
     reply.ids += ids_in([block], "id", "signature")
+    reply.fetched |= _is_fetched(block.get("type"))
+    reply.compacts |= block.get("type") == "compaction"
+    if arguments := block.get("input"):
+        reply.arguments.append(encode(arguments).decode())
+
+
+def _is_fetched(kind: object) -> bool:
+    return isinstance(kind, str) and kind.endswith("_tool_result")
+
+
+def _answers_a_program(items: list[Item]) -> bool:
+    """The results of calls that the model's own code made may have no text beside them."""
+    newest_first = (item for item in reversed(items) if item.role != "instructions")
+    last, before = next(newest_first, None), next(newest_first, None)
+    if last is None or before is None or last.role != "tool":
+        return False
+    callers = (nested(block, "caller", "type") for block in parts_of(before.content))
+    return any(caller not in (None, "direct") for caller in callers)
+
+
+def _may_be_compacted(body: Body) -> bool:
+    for edit in parts_of(nested(body.get("context_management"), "edits")):
+        if str(edit.get("type")).startswith("compact_"):
+            trigger = count_in(edit.get("trigger"), "value") or _USUAL_TRIGGER_TOKENS
+            size = sum(len(raw) for raw in body.fields.values())
+            # A thread's size is not known, and no text has fewer than two bytes a token.
+            return "thread" in body.fields or size > 2 * trigger
+    return False
 
 
 def _apply_usage(usage: Any, reply: Reply) -> None:

@@ -20,7 +20,8 @@ Message: TypeAlias = dict[str, Any]
 LEAD = 0
 TEXT_TYPES = ("text", "input_text", "output_text")
 
-_NOT_IDENTITY = frozenset({"cache_control", "id", "status", "type"})
+_CACHE_MARKERS = frozenset({"cache_control", "prompt_cache_breakpoint"})
+_NOT_IDENTITY = _CACHE_MARKERS | {"id", "status", "type"}
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -30,10 +31,18 @@ class Item(Struct, gc=False):
     content: Any  # the string or parts that an insertion would join
     reply_ids: tuple[str, ...] = ()  # tool call ids and signatures, which tell replies apart
     signed: bool = False  # holds thinking that is bound to everything before it
+    compacts: bool = False  # holds the upstream's summary, which replaces everything before it
+    fetched: bool = False  # holds what a tool of the upstream's own brought in
 
     @property
     def writable(self) -> bool:
         return isinstance(self.content, str | list)
+
+    @property
+    def holds_result(self) -> bool:
+        if self.role == "tool":
+            return True
+        return any(part.get("type") == "tool_result" for part in parts_of(self.content))
 
     @property
     def texts(self) -> list[str]:
@@ -66,12 +75,25 @@ class Prompt:
     wants_json: bool = False
     chain: str | None = None  # names earlier turns that the upstream keeps and the request omits
     chainable: bool = False  # a later request may inherit these messages
+    may_be_cut: bool = False  # the upstream may drop or summarise early messages, unseen
+    sealed: bool = False  # the API allows no text to be added after the newest input
+    binds_chain: bool = False  # the chain may hold signed thinking
+
+    @property
+    def has_signed_thinking(self) -> bool:
+        return self.binds_chain or any(item.signed for item in self.items)
+
+    @property
+    def has_reply(self) -> bool:
+        return any(item.role == "assistant" for item in self.items)
 
     def first(self, role: Role) -> int | None:
         return self._find(role, slots=range(len(self.items)))
 
     def newest_input(self) -> int | None:
         """Where a note goes. A chain can take a further message, which is never replayed."""
+        if self.sealed:
+            return None
         slot = self._find("user", "tool", slots=reversed(range(len(self.items))))
         return len(self.items) if slot is None and self.chain else slot
 
@@ -101,6 +123,26 @@ def parts_of(content: Any) -> list[Message]:
 
 def is_text_part(part: Message) -> bool:
     return part.get("type") in TEXT_TYPES and isinstance(part.get("text"), str)
+
+
+def tool_results(item: Item) -> Iterator[tuple[object, list[str]]]:
+    """The id of each call that the item answers, with the result's text."""
+    message = item.message
+    if "tool_call_id" in message or "call_id" in message:
+        yield message.get("tool_call_id") or message.get("call_id"), item.texts
+    for part in parts_of(item.content):
+        if part.get("type") == "tool_result":
+            yield part.get("tool_use_id"), texts_of(part.get("content"))
+
+
+def tool_name(item: Item, call_id: object) -> object:
+    """Of that call, if the item made it."""
+    message = item.message
+    for call in (message, *parts_of(message.get("tool_calls")), *parts_of(item.content)):
+        if call_id == (call.get("call_id") or call.get("id")):
+            function = call.get("function")
+            return (function if isinstance(function, dict) else call).get("name")
+    return None
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -133,7 +175,7 @@ def _said(role: object, text: str) -> bytes:
     return f"{role!r} {len(text)} {text}".encode()
 
 
-def _plain(value: Any, ignored: frozenset[str] = frozenset({"cache_control"})) -> Any:
+def _plain(value: Any, ignored: frozenset[str] = _CACHE_MARKERS) -> Any:
     if not isinstance(value, dict):
         return value
     plain = {name: each for name, each in value.items() if each is not None and name not in ignored}

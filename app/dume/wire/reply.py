@@ -1,17 +1,25 @@
 """What Dume learns of a reply as it passes."""
 
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from dume.wire.prompt import reply_digest
 
 _MAX_COUNT = 1 << 31
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)', re.DOTALL)
 
 
 @dataclass(slots=True)
 class Reply:
     texts: list[str] = field(default_factory=list)  # visible, and of choice 0 only
     ids: list[str] = field(default_factory=list)  # as `Item.reply_ids`
+    arguments: list[str] = field(default_factory=list)  # of its tool calls: pieces of JSON
+    fetched: bool = False  # as `Item.fetched`
+    compacts: bool = False  # as `Item.compacts`
     chain: str | None = None  # how a later request can continue from it
     finished: bool = False  # the model stopped, for whatever reason
     closed: bool = False  # the stream's last event was seen
@@ -33,6 +41,12 @@ class Reply:
     @property
     def text(self) -> str:
         return "".join(self.texts)
+
+    def argument_texts(self) -> Iterator[str]:
+        """Each whole string in its tool calls."""
+        for literal in _JSON_STRING.findall("".join(self.arguments)):
+            with suppress(ValueError):
+                yield json.loads(literal, strict=False)
 
     @property
     def clean(self) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dume.core.errors import DumeError
-from dume.wire.body import Body, Fields, is_string, list_of, raw_of, value_of
+from dume.wire.body import Body, Fields, encode, is_string, list_of, raw_of, value_of
 from dume.wire.dialect import Dialect, checked_content, nested, role_of
 from dume.wire.prompt import Insertion, Item, Message, Prompt, Role, ids_in, texts_of
 from dume.wire.reply import Reply
@@ -18,6 +18,14 @@ from dume.wire.sse import format_event
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _RESULTS = ("_output", "_response")
 _TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_SETTINGS = (
+    *("additional_tools", "compaction_trigger", "configuration_update"),
+    *("current_time_reminder", "reasoning_deadline"),
+)
+_FETCHING = (
+    *("agent_message", "code_interpreter_call", "file_search_call"),
+    *("item_reference", "mcp_call", "web_search_call"),
+)
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _NULL = raw_of(None)
 
@@ -55,6 +63,8 @@ class Responses(Dialect):
         chain = body.get("previous_response_id") or nested(conversation, "id") or conversation
         prompt.chain = chain if isinstance(chain, str) else None
         prompt.chainable = body.get("store") is not False
+        prompt.sealed = _is_sealed(prompt.items)
+        prompt.may_be_cut = body.get("truncation") == "auto" or bool(body.get("context_management"))
         return prompt
 
     def messages(self, body: Body) -> list[Message]:
@@ -72,7 +82,11 @@ class Responses(Dialect):
             return Item(role, message, checked_content(message))
         if kind.endswith(_RESULTS):
             return Item("tool", message, "" if _is_closed(message) else message["output"])
-        return Item("assistant", message, None, ids_in([message], "call_id"))
+        if kind in _SETTINGS:
+            return Item("instructions", message, None)
+        ids = ids_in([message], "call_id")
+        compacts, fetched = kind == "compaction", kind in _FETCHING
+        return Item("assistant", message, None, ids, compacts=compacts, fetched=fetched)
 
     def wants_json(self, body: Body) -> bool:
         return nested(body.get("text"), "format", "type") in ("json_object", "json_schema")
@@ -109,6 +123,7 @@ class Responses(Dialect):
         elif event.type == "response.output_item.done" and event.item:
             reply.texts.append("\n")
             reply.ids += ids_in([event.item], "call_id")
+            _apply_item(event.item, reply)
         elif event.type in _LAST_EVENTS:
             reply.finished = reply.closed = True
             reply.flawed |= event.type != "response.completed"
@@ -166,6 +181,23 @@ def _is_closed(item: Message) -> bool:
     return kind.endswith(_RESULTS) and not has_text
 
 
+def _is_sealed(items: list[Item]) -> bool:
+    """A result that a program reads must stay as it is, and a compaction's trigger come last."""
+    last = next((item for item in reversed(items) if item.role != "instructions"), None)
+    if last is None or last.role == "assistant":
+        return items[-1].message.get("type") == "compaction_trigger"
+    return bool(nested(last.message, "caller", "type") == "program")
+
+
+def _apply_item(item: Message, reply: Reply) -> None:
+    reply.fetched |= item.get("type") in _FETCHING
+    reply.compacts |= item.get("type") == "compaction"
+    if isinstance(arguments := item.get("arguments"), str):
+        reply.arguments.append(arguments)
+    elif isinstance(text := item.get("input"), str):  # a custom tool's, which is not JSON
+        reply.arguments.append(encode(text).decode())
+
+
 def _apply(response: _Response, reply: Reply) -> None:
     reply.chain = response.id
     reply.take_usage(response.usage, "input_tokens", "output_tokens")
@@ -174,3 +206,6 @@ def _apply(response: _Response, reply: Reply) -> None:
         messages = [item for item in response.output if item.get("type") == "message"]
         reply.texts = ["".join(texts_of(item.get("content"))) + "\n" for item in messages]
         reply.ids = list(ids_in(response.output, "call_id"))
+        reply.arguments = []
+        for item in response.output:
+            _apply_item(item, reply)

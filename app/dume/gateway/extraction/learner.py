@@ -7,31 +7,32 @@ import time
 from collections.abc import Iterator
 
 from dume.access.grant import Grant
-from dume.gateway.extraction import intake
 from dume.gateway.extraction.heard import MAX_PROSE, Heard, Moment, Relayed
 from dume.gateway.extraction.study import Assignment, Speech, Study
 from dume.gateway.outcomes import Outcome, subject_of
 from dume.gateway.sequel import mark_of
 from dume.gateway.turn.read import Turn
-from dume.gateway.turn.speakers import human_turn
+from dume.gateway.turn.speakers import Speakers
 from dume.gateway.turn.voice import Voice
 from dume.runtime import Runtime
 from dume.store.contract import Tenant
-from dume.wire.prompt import Prompt
 
 log = logging.getLogger(__name__)
 
 MAX_SWEPT = 200
 _LONGEST_GOODBYE = 2.0
 _SWEPT = Outcome("intake", "committed")
+_SWEEP_NOTICE = (  # without a judge, the chat model is asked to do the sweep itself
+    "The user asks you to save the lasting facts that they have stated in this conversation. "
+    "Write each, with its latest value, on a line of its own: dume: set <key>=<value>"
+)
 
 
 class Learner:
     def __init__(self, runtime: Runtime, capacity: int = 2000) -> None:
         """`capacity` counts turns, of which a sweep brings many."""
         settings, self._runtime = runtime.settings, runtime
-        self._allowed = settings.assistant_writes != "off"
-        self._judged = self._allowed and bool(settings.judge_model)
+        self._judged = settings.assistant_writes != "off" and bool(settings.judge_model)
         self._room, self._counting = capacity, threading.Lock()
         self._waiting = queue.SimpleQueue[Assignment | None]()
         self._stopping = threading.Event()
@@ -39,23 +40,33 @@ class Learner:
         if self._judged:
             self._thread.start()
 
-    def hear(self, turn: Turn, grant: Grant) -> None:
-        """Call it once the human's directives are committed. It waits for nothing."""
-        if self._judged and turn.writable and (human := human_turn(turn.prompt)):
-            self._assign(turn, grant, *human)
-        elif self._asks_chat_model(turn):
-            if turn.prompt.wants_json:
-                _refuse_sweep(turn, "a reply that must be JSON can hold no directives.")
-            else:
-                turn.notices.append(intake.NOTICE)
+    def hear(
+        self, turn: Turn, grant: Grant, outcomes: list[Outcome]
+    ) -> tuple[list[Outcome], tuple[str, ...]]:
+        """Call it once the human's directives are committed. It waits for nothing.
+
+        Returns their outcomes, of which a sweep's may have changed, and notices for the model.
+        """
+        is_sweep = _SWEPT in outcomes
+        if self._judged and turn.writable and turn.voice:
+            if not self._assign(turn, grant, turn.voice, is_sweep):
+                log.warning(
+                    "The judge is too far behind to read a turn; `dume: intake` catches up."
+                )
+                return _refusing_sweep(
+                    outcomes, "the judge is too far behind; try again later."
+                ), ()
+        elif is_sweep and turn.prompt.wants_json:
+            return _refusing_sweep(
+                outcomes, "a reply that must be JSON can hold no directives."
+            ), ()
+        elif is_sweep:
+            return outcomes, (_SWEEP_NOTICE,)
+        return outcomes, ()
 
     def relayed(self, reply: str, tenant: Tenant) -> None:
         if self._judged:
             Relayed(self._runtime.cache, tenant).note(reply)
-
-    def answered(self, turn: Turn) -> Prompt:
-        """The prompt by which to tell the reply's own directives from echoes."""
-        return intake.retold(turn.prompt) if self._asks_chat_model(turn) else turn.prompt
 
     def close(self) -> None:
         """Blocks for a moment. Turns that are still waiting after it are left behind."""
@@ -64,27 +75,23 @@ class Learner:
             self._thread.join(_LONGEST_GOODBYE)
             self._stopping.set()
 
-    def _asks_chat_model(self, turn: Turn) -> bool:
-        asked = any(each.verb == "intake" and not each.problem for each in turn.directives)
-        return asked and self._allowed and not self._judged
-
-    def _assign(self, turn: Turn, grant: Grant, slot: int, voice: Voice) -> None:
+    def _assign(self, turn: Turn, grant: Grant, voice: Voice, is_sweep: bool) -> bool:
+        """False if there is no room for it."""
         prose = voice.prose
         heard = Heard(self._runtime.cache, turn.scope)
-        turn_id = heard.turn_id(turn.prompt, slot, prose)
+        turn_id = heard.turn_id(turn.prompt, turn.speakers.newest_slot or 0, prose)
         speeches = []
         if not (moment := heard.when(turn_id)) or not moment.is_recent:
             with self._runtime.store.read(grant.tenant) as snapshot:
                 moment = Moment(snapshot.revision, time.time())
             heard.note_turn(turn_id, moment)
             speeches = [Speech(prose[:MAX_PROSE], moment)]
-        heard.note_directives_on(subject_of(each) for each in turn.directives if each.key)
-        if _SWEPT in turn.outcomes:
-            speeches = list(_conversation(turn.prompt, heard))[-MAX_SWEPT:]
+        directives = (each.directive for each in turn.said)
+        heard.note_directives_on(subject_of(each) for each in directives if each.key)
+        if is_sweep:
+            speeches = list(_conversation(turn.speakers, heard))[-MAX_SWEPT:]
         assignment = Assignment(grant, turn.entity, turn_id, speeches, mark_of(voice.words))
-        if speeches and not self._enqueue(assignment):
-            log.warning("The judge is too far behind to read a turn; `dume: intake` catches up.")
-            _refuse_sweep(turn, "the judge is too far behind; try again later.")
+        return not speeches or self._enqueue(assignment)
 
     def _enqueue(self, assignment: Assignment) -> bool:
         with self._counting:
@@ -105,14 +112,15 @@ class Learner:
                 self._room += len(assignment.speeches)
 
 
-def _conversation(prompt: Prompt, heard: Heard) -> Iterator[Speech]:
+def _conversation(speakers: Speakers, heard: Heard) -> Iterator[Speech]:
     """A turn that was never heard is taken to be as old as the one before it."""
     moment = Moment()
-    for slot, prose in intake.human_prose(prompt):
-        moment = max(moment, heard.when(heard.turn_id(prompt, slot, prose)) or moment)
-        yield Speech(prose[:MAX_PROSE], moment)
+    for slot in sorted(speakers.spoken_slots()):
+        if prose := speakers.voice_at(slot).prose:
+            moment = max(moment, heard.when(heard.turn_id(speakers.prompt, slot, prose)) or moment)
+            yield Speech(prose[:MAX_PROSE], moment)
 
 
-def _refuse_sweep(turn: Turn, cause: str) -> None:
+def _refusing_sweep(outcomes: list[Outcome], cause: str) -> list[Outcome]:
     refusal = Outcome(_SWEPT.subject, "refused", cause)
-    turn.outcomes = [refusal if each == _SWEPT else each for each in turn.outcomes]
+    return [refusal if each == _SWEPT else each for each in outcomes]

@@ -1,4 +1,4 @@
-"""What automatic recall found, as a prompt shows it. No I/O."""
+"""What automatic recall found, as a prompt shows it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,6 +16,7 @@ class Excerpt(NamedTuple):
     order: int = 0  # within its date
     version: int = 0  # of a memory or passage, which the prompt must stop showing once replaced
     key: str = ""  # of a register, whose entry is the text
+    is_document: bool = False
 
     @property
     def line(self) -> str:

@@ -1,4 +1,4 @@
-"""What to add to a prompt. Pure: the request and the state in, insertions out.
+"""Decides the edits of one request, from the state and the edits of the request before.
 
 Two invariants, the first above the second:
 - The last thing that the model is shown for a key, or for a rule, is its current value.
@@ -6,78 +6,35 @@ Two invariants, the first above the second:
 """
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dume.core import tags
+from dume.gateway.prompt import updates
+from dume.gateway.prompt.edits import Previous, PromptEdits, Rendering
 from dume.gateway.prompt.excerpts import Excerpt, fitting, recall_note
-from dume.gateway.upstream.config import Upstream
-from dume.kinds.cabinet.briefing import Briefing, is_rule_key, rules_line
+from dume.gateway.prompt.state import Layout, State
+from dume.gateway.prompt.updates import Shown
+from dume.gateway.turn.speakers import directives_in, is_summary
+from dume.kinds.cabinet.briefing import rules_line
 from dume.kinds.cabinet.opening import share_budget
-from dume.kinds.registers.block import Block
-from dume.wire.prompt import LEAD, Insertion, Prompt
-
-Rendering = Literal[
-    "first", "pinned", "lost", "live", "flushed", "budget", "context", "outdated", "window"
-]
-
-_UNKNOWN = ""  # equal to no entry, and not to "removed" either
-
-
-class Pin(Struct, frozen=True):
-    """All that Dume has added to a conversation so far."""
-
-    insertions: list[Insertion]
-    shown: dict[str, str | None]  # each key's last entry; None where it was shown as removed
-    epoch: int
-    hinted: bool
-    note_tokens: int = 0
-    unbound: bool = False  # some signed thinking was made under other insertions
-    partial: bool = False  # a chain may hold notes that `shown` does not know of
-    recalled: dict[str, int] = {}  # each excerpt's id, with its version if it is a memory
-    recalled_bytes: int = 0
-    start: int = 0  # the window's first slot
-    bare: int = 0  # in a window, the slots that are sent without their thinking
-    revision: int = 0  # in a chain, of the state that it was made from
-
-    @property
-    def added_bytes(self) -> int:
-        return sum(len(each.text.encode()) + len("\n\n") for each in self.insertions)
-
-
-class Found(NamedTuple):
-    pin: Pin
-    sent: int  # slots that the pinned request had
-    certain: int  # slots known to have been answered under this pin
-
-
-@dataclass(frozen=True, slots=True)
-class State:
-    block: Block
-    budget: int
-    entry: Callable[[str], str | None]  # a key's current entry, in the block or not
-    revised_keys: Callable[[], Iterable[str]]  # keys that have had another value
-    briefing: Briefing = field(default_factory=Briefing)
-    block_within: Callable[[int], Block] | None = None  # the block under a smaller budget
-    memory_version: Callable[[str], int | None] = lambda _: None  # None unless it is active
-    changed_keys: Callable[[int], Iterable[str]] = lambda _: ()  # past a revision, even if back
+from dume.wire.prompt import LEAD, Prompt
 
 
 class Offer(NamedTuple):
     """What recall found for this turn, and how many bytes of it the prompt can take."""
 
-    excerpts: Sequence[Excerpt]
-    a_turn: int
+    excerpts: Sequence[Excerpt] = ()
+    a_turn: int = 0
     recalled_at_most: int = sys.maxsize
     added_at_most: int = sys.maxsize
 
 
 class Plan(NamedTuple):
-    pin: Pin
+    edits: PromptEdits
     rendering: Rendering
 
 
@@ -85,147 +42,229 @@ class Plan(NamedTuple):
 class Planner:
     prompt: Prompt
     state: State
-    upstream: Upstream
-    hint: bool
+    layout: Layout
 
-    def plan(
-        self, found: Found | None, notices: Sequence[str] = (), offer: Offer | None = None
-    ) -> Plan:
-        pin, rendering = self._continue_chain(found) if self.prompt.chain else self._continue(found)
-        if offer and pin.recalled_bytes > offer.recalled_at_most and not self.prompt.chain:
-            pin, rendering = self._fresh(), "budget"
-        if notices:
-            pin = self._with_note(pin, tags.notice(notices))
-        return Plan(self._with_recall(pin, offer) if offer else pin, rendering)
+    def plan(self, previous: Previous | None, notices: Sequence[str], offer: Offer) -> Plan:
+        if self.prompt.chain:
+            edits, rendering = self._continue_chain(previous)
+        else:
+            edits, rendering = self._continue(previous, offer)
+        if self.layout.hint and not edits.hinted and self._can_note:
+            edits = replace(self._with_note(edits, tags.HINT), hinted=True)
+        if edits.partial or self.prompt.chain:
+            edits = replace(edits, revision=self.state.revision)
+        postponed = previous.edits.postponed if previous else ()
+        edits = self._with_notices(edits, (*postponed, *notices))
+        return Plan(self._with_recall(edits, offer), rendering)
 
-    def _continue(self, found: Found | None) -> Plan:
-        if self.upstream.prompt == "live":
-            return Plan(self._fresh(), "live")
-        if self._overflows(found):
-            return Plan(self._fresh(overflowing=True), "context")
-        if found is None:
-            return Plan(self._fresh(), "lost" if self._replied() else "first")
-        if found.pin.epoch != self.state.block.epoch:
-            return Plan(self._fresh(), "flushed")
-        if not all(map(self._is_current, found.pin.recalled.items())):
-            return Plan(self._fresh(), "outdated")
-        pin = self._updated(found.pin)
+    def _continue(self, previous: Previous | None, offer: Offer) -> Plan:
+        if self.layout.live:
+            return Plan(self._afresh(), "live")
+        if self._overflows(previous):
+            return Plan(self._afresh(overflowing=True), "context")
+        if previous is None:
+            return Plan(self._afresh(), "lost" if self.prompt.has_reply else "first")
+        before = previous.edits
+        if before.epoch != self.state.block.epoch:
+            return Plan(self._afresh(), "flushed")
+        if not all(map(self._is_current, before.recalled.items())):
+            return Plan(self._afresh(), "outdated")
+        if any(item.compacts for item in self.prompt.items[previous.sent :]):
+            return Plan(self._afresh(), "context")
+        if before.partial:  # a summary may name keys that Dume has not shown since
+            stale = updates.perhaps_stale(self.state, before.revision)
+            before = replace(before, shown=stale | before.shown)
+        changes = updates.changes_since(before.shown, self.state)
+        if cause := self._cause_beyond_a_note(before, changes):
+            return Plan(
+                self._afresh(believed={key: before.shown.get(key) for key in changes}), cause
+            )
+        if offer.excerpts and before.recalled_bytes > offer.recalled_at_most:
+            return Plan(self._afresh(), "budget")
+        edits = self._updated(before, changes, self._newly_dictated(previous.sent))
         slot = self.prompt.newest_input()
-        if pin is not found.pin and (slot is None or slot < _last_slot(found.pin)):
-            return Plan(self._fresh(), "lost")
-        if pin.note_tokens > self.state.budget:
-            return Plan(self._fresh(), "budget")
-        certain = found.certain if pin is found.pin or (slot or 0) >= found.sent else 0
-        return Plan(replace(pin, unbound=pin.unbound or self._signed(certain)), "pinned")
+        is_noted = len(edits.insertions) > len(before.insertions)
+        if is_noted and (slot is None or slot < before.last_slot):
+            return Plan(self._afresh(), "lost")
+        if edits.note_tokens > self.layout.state_budget:
+            return Plan(self._afresh(), "budget")
+        certain = 0 if is_noted and (slot or 0) < previous.sent else previous.certain
+        return Plan(replace(edits, unbound=edits.unbound or self._is_signed(certain)), "pinned")
 
-    def _continue_chain(self, found: Found | None) -> Plan:
+    def _continue_chain(self, previous: Previous | None) -> Plan:
         """The upstream keeps what was added before. It cannot be taken back, only corrected."""
-        if self.upstream.prompt == "live":
-            return Plan(self._fresh(), "live")
-        if found and found.pin.epoch == self.state.block.epoch:
-            return Plan(self._updated(replace(found.pin, shown=self._told(found))), "pinned")
-        fresh, partial = self._fresh(), found is None or found.pin.partial
-        pin = self._updated(replace(fresh, shown=fresh.shown | self._told(found), partial=partial))
-        return Plan(pin, "flushed" if found else "lost")
+        before = previous.edits if previous else None
+        rendering: Rendering | None = "flushed" if before else "lost"
+        believed: Shown = {}
+        if self.layout.live:
+            rendering = "live"
+            believed = {key: before.shown.get(key) for key in before.dictated} if before else {}
+        else:
+            believed = self._held_by_chain(before)
+        if before and before.epoch == self.state.block.epoch and not self.layout.live:
+            changes = updates.changes_since(believed, self.state)
+            rendering = self._cause_beyond_a_note(before, changes)
+            if rendering is None:
+                said = before.replied | self._newly_dictated(LEAD)
+                return Plan(self._updated(replace(before, shown=believed), changes, said), "pinned")
+        edits = self._afresh(believed=believed, inherited=before)
+        return Plan(
+            replace(edits, partial=edits.partial or before is None or before.partial),
+            rendering or "lost",
+        )
 
-    def _told(self, found: Found | None) -> dict[str, str | None]:
-        """What a chain holds. Where that is not known, any key that has changed may be stale."""
-        known = found.pin.shown if found else {}
-        if found and self.prompt.body.get("conversation"):
-            # Its id outlasts a turn, so another node may have added notes since this pin.
-            known = known | dict.fromkeys(self.state.changed_keys(found.pin.revision), _UNKNOWN)
-        if found and not found.pin.partial:
+    def _held_by_chain(self, before: PromptEdits | None) -> Shown:
+        """Where that is not known, any key that has changed may be stale."""
+        known = before.shown if before else {}
+        if before and self.prompt.body.get("conversation"):
+            # Its id outlasts a turn, so another node may have added notes since these edits.
+            known = known | updates.perhaps_stale(self.state, before.revision)
+        if before and not before.partial:
             return known
-        revised = (*self.state.revised_keys(), *self.state.briefing.revised)
-        return {**dict.fromkeys(revised, _UNKNOWN), **known}
+        return updates.perhaps_stale(self.state) | known
 
-    def _fresh(self, *, overflowing: bool = False) -> Pin:
-        state, rules = self.state, self.state.briefing.rules
+    def _cause_beyond_a_note(self, before: PromptEdits, changes: Shown) -> Rendering | None:
+        if self.prompt.may_be_cut and (changes or before.note_tokens):
+            return "context"  # only the instructions are sure to reach the model
+        # Models go on giving a removed value for as long as the block has it.
+        if updates.removes_a_register(changes) and not self.prompt.has_signed_thinking:
+            return "outdated"
+        return None
+
+    def _afresh(
+        self,
+        *,
+        believed: Shown | None = None,
+        inherited: PromptEdits | None = None,
+        overflowing: bool = False,
+    ) -> PromptEdits:
+        """`believed` is what the conversation may still say, though the new block does not."""
+        edits = self._opening(overflowing)
+        believed = believed or {}
+        if any(map(is_summary, self.prompt.items)):
+            believed = updates.newest_stale(self.state) | believed
+            edits = replace(edits, partial=True)
+        said = self._dictated(LEAD)
+        if inherited:  # by a chain
+            edits = replace(edits, dictated=inherited.dictated)
+            said = inherited.replied | said
+        if not (believed or said) or self.state.is_blank():
+            return edits
+        newest = self._dictated(self.prompt.newest_input() or len(self.prompt.items))
+        for key in updates.never_saved(newest, self.state):
+            del said[key]
+        edits = replace(edits, shown=edits.shown | believed)
+        edits = self._updated(edits, updates.changes_since(edits.shown, self.state), said)
+        return replace(edits, note_tokens=0)
+
+    def _opening(self, overflowing: bool) -> PromptEdits:
+        prompt, state, layout = self.prompt, self.state, self.layout
+        rules = state.briefing.rules
         # Making room for a handoff renders the block again, so only a first request may.
-        block_within = None if self.prompt.chain or self._replied() else state.block_within
-        block, handoff = share_budget(state.block, state.briefing, state.budget, block_within)
-        lines = (block.text, rules_line(rules), handoff, tags.HINT if self.hint else "")
+        block_within = None if prompt.chain or prompt.has_reply else state.block_within
+        block, handoff = share_budget(
+            state.block, state.briefing, layout.state_budget, block_within
+        )
+        lines = (block.text, rules_line(rules), handoff, tags.HINT if layout.hint else "")
         text = "\n".join(filter(None, lines))
-        insertions = [self.prompt.insertion(self._anchor(overflowing), text)] if text else []
-        unbound = self._signed(0) and bool(text or block.budget)
-        shown: dict[str, str | None] = {**block.entries, **rules}
+        insertions = (prompt.insertion(self._anchor(overflowing), text),) if text else ()
+        shown: Shown = {**block.entries, **rules}
         if block is not state.block:
             # Entries that gave way to the handoff count as shown, or the next note would add them.
             shown = {**state.block.entries, **shown}
-        return Pin(insertions, shown, block.epoch, self.hint, unbound=unbound)
+        unbound = bool(text or block.budget) and prompt.has_signed_thinking
+        return PromptEdits(insertions, shown, block.epoch, layout.hint, unbound=unbound)
 
     def _anchor(self, overflowing: bool) -> int:
         prompt = self.prompt
-        if prompt.chain or (prompt.chainable and self.upstream.prompt == "live"):
+        if prompt.chain or (prompt.chainable and self.layout.live):
             return LEAD  # the one place that a chain does not inherit
-        if self.upstream.placement == "user":
+        if prompt.may_be_cut or any(item.compacts for item in prompt.items):
+            return LEAD  # the one place that the upstream always keeps
+        if self.layout.placement == "user":
             # An upstream that overflows drops the oldest turns, and the block with them.
             return (prompt.newest_input() if overflowing else prompt.first("user")) or LEAD
         return prompt.first("instructions") or LEAD
 
-    def _updated(self, pin: Pin) -> Pin:
-        if changes := self._changes(pin.shown):
-            note = tags.update_note(changes)
-            spent = pin.note_tokens + tags.tokens(note)
-            pin = replace(self._with_note(pin, note), shown=pin.shown | changes, note_tokens=spent)
-        if self.hint and not pin.hinted:
-            pin = replace(self._with_note(pin, tags.HINT), hinted=True)
-        return pin
+    def _dictated(self, start: int) -> Shown:
+        items = self.prompt.items[start:]
+        return updates.dictated_entries(each for item in items for each in directives_in(item))
 
-    def _changes(self, shown: Mapping[str, str | None]) -> dict[str, str | None]:
-        current: dict[str, str | None] = {**self.state.block.entries, **self.state.briefing.rules}
-        for key in shown:
-            if key not in current:
-                current[key] = None if is_rule_key(key) else self.state.entry(key)
-        return {key: entry for key, entry in current.items() if shown.get(key) != entry}
+    def _newly_dictated(self, start: int) -> Shown:
+        said = self._dictated(start)
+        unsaved = updates.never_saved(said, self.state) if said else ()
+        return {key: entry for key, entry in said.items() if key not in unsaved}
 
-    def _with_recall(self, pin: Pin, offer: Offer) -> Pin:
-        new = (each for each in offer.excerpts if self._is_news(each, pin))
-        chosen = fitting(new, min(offer.a_turn, offer.added_at_most - pin.added_bytes))
+    def _updated(self, edits: PromptEdits, changes: Shown, said: Shown) -> PromptEdits:
+        """`changes` are from what Dume has shown. Directives have `said` their piece after it."""
+        if not (changes or said):
+            return edits
+        wrong = updates.changes_since(said, self.state) if said else {}
+        wrong = {key: entry for key, entry in wrong.items() if key in said}
+        seen = edits.shown | {key: said[key] for key in wrong}
+        changes = changes | wrong
+        edits = replace(edits, dictated=tuple(dict.fromkeys((*edits.dictated, *said))))
+        if not (changes and self._can_note):
+            return replace(edits, shown=said | seen)
+        note = updates.update_note(changes, seen, self.state)
+        spent = edits.note_tokens + tags.tokens(note)
+        return replace(self._with_note(edits, note), shown=said | seen | changes, note_tokens=spent)
+
+    def _with_notices(self, edits: PromptEdits, notices: tuple[str, ...]) -> PromptEdits:
+        if not notices:
+            return edits
+        if not self._can_note:
+            return replace(edits, postponed=notices)
+        return replace(self._with_note(edits, tags.notice(notices)), postponed=())
+
+    def _with_recall(self, edits: PromptEdits, offer: Offer) -> PromptEdits:
+        if not (offer.excerpts and self._can_note):
+            return edits
+        new = (each for each in offer.excerpts if self._is_news(each, edits))
+        chosen = fitting(new, min(offer.a_turn, offer.added_at_most - edits.added_bytes))
         if not chosen:
-            return pin
+            return edits
         note = recall_note(chosen)
         return replace(
-            self._with_note(pin, note),
-            shown=pin.shown | {each.key: each.text for each in chosen if each.key},
-            recalled=pin.recalled | {each.id: each.version for each in chosen if not each.key},
-            recalled_bytes=pin.recalled_bytes + len(note.encode()),
+            self._with_note(edits, note),
+            shown=edits.shown | {each.key: each.text for each in chosen if each.key},
+            recalled=edits.recalled | {each.id: each.version for each in chosen if not each.key},
+            recalled_bytes=edits.recalled_bytes + len(note.encode()),
+            quotes_documents=edits.quotes_documents or any(each.is_document for each in chosen),
         )
 
-    def _is_news(self, excerpt: Excerpt, pin: Pin) -> bool:
+    def _is_news(self, excerpt: Excerpt, edits: PromptEdits) -> bool:
         """Not shown yet, and still true: recall read the store a moment before this plan did."""
         if excerpt.key:
-            return excerpt.key not in pin.shown and self.state.entry(excerpt.key) == excerpt.text
-        known = pin.recalled.get(excerpt.id) == excerpt.version
+            return excerpt.key not in edits.shown and self.state.entry(excerpt.key) == excerpt.text
+        known = edits.recalled.get(excerpt.id) == excerpt.version
         return not known and self._is_current((excerpt.id, excerpt.version))
 
     def _is_current(self, recalled: tuple[str, int]) -> bool:
         name, version = recalled
-        return not version or self.state.memory_version(name) == version
+        return not version or self.state.version_of(name) == version
 
-    def _with_note(self, pin: Pin, text: str) -> Pin:
-        slot = self.prompt.newest_input() or LEAD
-        return replace(pin, insertions=[*pin.insertions, self.prompt.insertion(slot, text)])
+    @property
+    def _can_note(self) -> bool:
+        return not self.prompt.sealed
 
-    def _overflows(self, found: Found | None) -> bool:
-        if self.upstream.context_tokens is None:
+    def _with_note(self, edits: PromptEdits, text: str) -> PromptEdits:
+        note = self.prompt.insertion(self.prompt.newest_input() or LEAD, text)
+        return replace(edits, insertions=(*edits.insertions, note))
+
+    def _overflows(self, previous: Previous | None) -> bool:
+        if self.layout.context_tokens is None:
             return False
-        added = found.pin.added_bytes if found else 0
-        size = self.prompt.text_bytes() + max(added, self._fresh_size())
-        return size > self.upstream.context_tokens * tags.BYTES_PER_TOKEN
+        added = previous.edits.added_bytes if previous else 0
+        size = self.prompt.text_bytes() + max(added, self._opening_size())
+        return size > self.layout.context_tokens * tags.BYTES_PER_TOKEN
 
-    def _fresh_size(self) -> int:
+    def _opening_size(self) -> int:
         """About as many bytes as a fresh rendering adds."""
-        state, briefing = self.state, self.state.briefing
-        shared = len(state.block.text) + len(briefing.summary) + len(briefing.next_move)
-        return min(shared, state.budget * tags.BYTES_PER_TOKEN) + len(rules_line(briefing.rules))
+        briefing = self.state.briefing
+        shared = len(self.state.block.text) + len(briefing.summary) + len(briefing.next_move)
+        room = self.layout.state_budget * tags.BYTES_PER_TOKEN
+        return min(shared, room) + len(rules_line(briefing.rules))
 
-    def _replied(self) -> bool:
-        return any(item.role == "assistant" for item in self.prompt.items)
-
-    def _signed(self, start: int) -> bool:
+    def _is_signed(self, start: int) -> bool:
         return any(item.signed for item in self.prompt.items[start:])
-
-
-def _last_slot(pin: Pin) -> int:
-    return max((insertion.slot for insertion in pin.insertions), default=LEAD)

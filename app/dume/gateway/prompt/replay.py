@@ -1,35 +1,35 @@
-"""Finds what was added to a conversation before, since clients never see it or send it back.
+"""Under which keys a conversation's edits are cached, and how the next request finds them.
 
-A pin is kept under the hash of its request's messages and, because conversations can begin
-alike, under that hash joined with the reply's. Losing one costs a cache miss and nothing else.
+Edits are kept under the hash of their request's messages and, because conversations can begin
+alike, under that hash joined with the reply's. Losing them costs a cache miss and nothing else.
 
 Some clients end a request with a reminder, as last paragraphs or a last instruction, and leave it
-out of the history. Such a pin is found only if all that precedes the reminder, and the reply,
-are the same.
+out of the history. Those edits are found only if the text before the reminder is the same, and so
+is the reply.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dume.gateway.prompt.plan import Found, Pin
-from dume.store.conversation_cache import ConversationCache
+from dume.gateway.prompt.edits import Previous, PromptEdits
+from dume.gateway.turn.clients import SHAPES
 from dume.wire.prompt import LEAD, Item, Prompt, reply_digest
 from dume.wire.reply import Reply
 
-_decode = msgpack.Decoder(Pin).decode
+_decode = msgpack.Decoder(PromptEdits).decode
 _encode = msgpack.Encoder().encode
-_decode_pointer = msgpack.Decoder(tuple[bytes, list[bytes]]).decode  # a pin's key, and `_marks`
+_decode_pointer = msgpack.Decoder(tuple[bytes, list[bytes]]).decode  # the edits' key, and `_marks`
 _LOST = b""
-_SEE = b"\xc1"  # starts no MessagePack; the key of the pin follows
+_SEE = b"\xc1"  # starts no MessagePack; the key of the edits follows
 _PARAGRAPH = "\n\n"
 _MAX_PARAGRAPHS = 128
-_MAX_REPLIES = 16  # how far back to look: an older pin would save little of the cache
+_MAX_REPLIES = 16  # how far back to look: older edits would save little of the cache
 
 
 class _Place(NamedTuple):
@@ -39,16 +39,21 @@ class _Place(NamedTuple):
     mark: bytes = b""  # of a message that may have been shortened; the key then holds a pointer
 
 
-class Pins:
-    """One request's view of the table. `scope` is its tenant and entity."""
+class Lookup(Protocol):
+    def get(self, key: bytes) -> bytes | None: ...
 
-    def __init__(
-        self, cache: ConversationCache, scope: bytes, prompt: Prompt, flavour: str
-    ) -> None:
-        self._cache, self._scope, self._prompt = cache, scope, prompt
+    def first(self, keys: Iterable[bytes]) -> tuple[bytes, bytes] | None: ...
+
+
+class Replay:
+    """One request's keys. `scope` is its tenant and entity; edits serve only their `flavour`."""
+
+    def __init__(self, scope: bytes, prompt: Prompt, flavour: str) -> None:
+        self._scope = scope
+        self._prompt = prompt
         self._flavour = flavour.encode()
 
-    def find(self) -> Found | None:
+    def find(self, cache: Lookup) -> Previous | None:
         if not self._prompt.chain and all(
             it.role == "instructions" for it in self._prompt.items[:-1]
         ):
@@ -61,40 +66,44 @@ class Pins:
                 yield place.key
 
         remaining = keys()
-        while hit := self._cache.first(remaining):
+        while hit := cache.first(remaining):
             place = places[hit[0]]
             try:
-                if raw := self._followed(hit[1], place.mark):
-                    return Found(_decode(raw), place.sent, place.certain)
+                if raw := _followed(cache, hit[1], place.mark):
+                    return Previous(_decode(raw), place.sent, place.certain)
             except msgspec.DecodeError:  # damaged, or written by another version
                 break
         return None
 
-    def in_flight(self, pin: Pin) -> dict[bytes, bytes]:
+    def in_flight(self, edits: PromptEdits) -> dict[bytes, bytes]:
         """What to store before sending: a conversation may keep a note that gets no reply."""
-        noted = any(each.slot != LEAD for each in pin.insertions)
+        noted = any(each.slot != LEAD for each in edits.insertions)
         return {self._chain_key(self._conversation): _LOST} if noted and self._conversation else {}
 
-    def entries(self, pin: Pin, reply: Reply) -> dict[bytes, bytes]:
-        """What to store now that the reply is known."""
-        entries = {} if self._prompt.chain else self._by_history(pin, reply.digest)
+    def for_history(self, edits: PromptEdits, reply: Reply) -> dict[bytes, bytes]:
+        """What to store for a next request that sends the whole history."""
+        return {} if self._prompt.chain else self._by_history(edits, reply.digest)
+
+    def for_chain(self, edits: PromptEdits, reply: Reply) -> dict[bytes, bytes]:
+        """What to store for a next request that only names this one."""
+        entries = {}
         if reply.chain and (self._prompt.chainable or self._prompt.chain):
-            entries[self._chain_key(reply.chain)] = _chained(pin)
+            entries[self._chain_key(reply.chain)] = _chained(edits)
         if self._conversation:
             # Only a clean end shows that the upstream kept this turn's note.
-            entries[self._chain_key(self._conversation)] = _chained(pin) if reply.clean else _LOST
+            entries[self._chain_key(self._conversation)] = _chained(edits) if reply.clean else _LOST
         return entries
 
     @property
     def _conversation(self) -> str | None:
         return self._prompt.chain if self._prompt.body.get("conversation") else None
 
-    def _by_history(self, pin: Pin, reply: bytes) -> dict[bytes, bytes]:
+    def _by_history(self, edits: PromptEdits, reply: bytes) -> dict[bytes, bytes]:
         last, slot = self._prompt.items[-1], len(self._prompt.items) - 1
         answered = self._key(self._hashes[slot], reply)
-        entries = {self._key(self._hashes[slot]): _SEE + answered, answered: _encode(pin)}
+        entries = {self._key(self._hashes[slot]): _SEE + answered, answered: _encode(edits)}
         if last.role == "instructions":
-            if slot > 1 and all(each.slot < slot for each in pin.insertions):
+            if slot > 1 and all(each.slot < slot for each in edits.insertions):
                 entries[self._key(self._hashes[slot - 1], reply)] = _SEE + answered
         elif _may_shorten(last) and (marks := _marks(last)[:-1]):
             entries[self._shortened_key(slot, marks, reply)] = _encode((answered, marks))
@@ -125,12 +134,6 @@ class Pins:
         if asked.role == "user" and (marks := _marks(asked)):
             yield _Place(self._shortened_key(sent - 1, marks, digest), sent, reply_end, marks[-1])
 
-    def _followed(self, value: bytes, mark: bytes) -> bytes | None:
-        if not mark:
-            return self._cache.get(value[1:]) if value.startswith(_SEE) else value
-        key, marks = _decode_pointer(value)
-        return self._cache.get(key) if mark in marks else None
-
     def _shortened_key(self, slot: int, marks: list[bytes], reply: bytes) -> bytes:
         return self._key(hashlib.sha256(self._hashes[slot - 1] + marks[0]).digest(), reply)
 
@@ -138,7 +141,8 @@ class Pins:
     def _hashes(self) -> list[bytes]:
         """For each slot, the hash of the conversation up to and with it."""
         running, hashes = hashlib.sha256(self._flavour), []
-        for item in self._prompt.items:
+        lead, *listed = self._prompt.items
+        for item in (_without_volatile(lead), *listed):
             running.update(item.fingerprint())
             hashes.append(running.digest())
         return hashes
@@ -150,9 +154,26 @@ class Pins:
         return self._scope + request[:16] + reply[:16]
 
 
-def _chained(pin: Pin) -> bytes:
+def _followed(cache: Lookup, value: bytes, mark: bytes) -> bytes | None:
+    if not mark:
+        return cache.get(value[1:]) if value.startswith(_SEE) else value
+    key, marks = _decode_pointer(value)
+    return cache.get(key) if mark in marks else None
+
+
+def _without_volatile(lead: Item) -> Item:
+    """A client's line for the provider's accounts changes by the request, and no model sees it."""
+    texts = lead.texts
+    if not (texts and (line := SHAPES.volatile.match(texts[0]))):
+        return lead
+    lasting = [texts[0][line.end() :], *texts[1:]]
+    return Item("instructions", {"content": lasting}, lasting)
+
+
+def _chained(edits: PromptEdits) -> bytes:
     """The upstream keeps a chain's messages, so only the instructions need replaying."""
-    return _encode(replace(pin, insertions=[each for each in pin.insertions if each.slot == LEAD]))
+    leading = tuple(each for each in edits.insertions if each.slot == LEAD)
+    return _encode(replace(edits, insertions=leading))
 
 
 def _may_shorten(item: Item) -> bool:

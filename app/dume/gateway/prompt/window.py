@@ -1,25 +1,28 @@
-"""Which part of a conversation window mode sends. No I/O.
+"""Which part of a conversation window mode sends.
 
-The window always holds the instructions and the active turn, and starts at a human message, so a
-tool call is never parted from its result. If that message interrupts a tool loop, the loop's task
-is kept too. The window stands still until it is full, then moves far.
+The window always holds the instructions, the conversation's task and the active turn. It starts at
+a human message, so a tool call is never parted from its result. If that message interrupts a tool
+loop, the loop's task is kept too. The window stands still until it is full, then moves far.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from dume.gateway.turn.voice import split_voice
-from dume.wire.prompt import Item, Prompt, parts_of, strings_in
+from dume.gateway.turn.speakers import Speakers, directives_in
+from dume.wire.prompt import Item, Prompt, strings_in
 
 _KEPT_AFTER_A_STEP = 0.15  # of the budget
+_TASKS_SHARE = 0.5  # of the budget; what a task has beyond that is sent but not counted
+_REPLYS_SHARE = 0.2
 _MESSAGE_BYTES = 16  # what a chat template spends on each
 
 
 class Window(NamedTuple):
     opening: int  # the first slot that can be dropped
-    start: int  # the first of those that is sent
-    history_bytes: int  # from there to the active turn
-    task: int | None = None  # of the tool loop that it starts in
+    start: int  # the first of those from which all are sent
+    history_bytes: int  # of what is sent from before the active turn
+    spared: tuple[int, ...] = ()  # slots between the two that are sent all the same
 
     def kept(self, prompt: Prompt) -> list[int]:
         return [
@@ -27,116 +30,137 @@ class Window(NamedTuple):
             for slot, item in enumerate(prompt.items)
             if not self.opening <= slot < self.start
             or item.role == "instructions"
-            or slot == self.task
+            or slot in self.spared
         ]
+
+    def dropped_bytes(self, prompt: Prompt) -> int:
+        slots = set(range(self.opening, self.start)) - set(self.spared)
+        items = (prompt.items[slot] for slot in slots)
+        return sum(size_of(item) for item in items if item.role != "instructions")
 
 
 class Windows:
-    """The windows that one request could have."""
+    """The windows that one request could have. The budget is in bytes."""
 
-    def __init__(self, prompt: Prompt) -> None:
-        self._items = prompt.items
-        self._opening = _opening(prompt.items)
-        self._active = next(self._turn_starts(len(self._items)), self._opening)
-        self._task = self._task_at(self._active)
+    def __init__(self, speakers: Speakers, budget: int) -> None:
+        self._speakers = speakers
+        self._items = items = speakers.prompt.items
+        self._budget = budget
+        self._size_at = cache(lambda slot: size_of(items[slot]))
+        self._opening = self._past_instructions()
+        self._active = next(self._turn_starts(len(items)), self._opening)
+        self._loop_task = self._loop_task_at(self._active)
+        self._task = self._first_task()
 
     def starting_at(self, start: int) -> Window:
         start = min(max(start, self._opening), self._active)
-        size, task = self._size(start, self._active), self._task_at(start)
-        if task is not None and task != self._task:
-            size += size_of(self._items[task])
-        return Window(self._opening, start, size, task)
+        sent = (slot for slot in range(start, self._active) if self._is_turn(slot))
+        size = sum(map(self._size_at, sent))
+        spared = []
+        loop_task = self._loop_task_at(start)
+        if self._task is not None and self._task < start and self._task != loop_task:
+            spared += [self._task, *self._reply_before(loop_task or start)]
+            most = int(self._budget * _TASKS_SHARE)
+            size += sum(min(self._size_at(slot), most) for slot in spared)
+        if loop_task is not None:
+            spared.append(loop_task)
+            size += self._size_at(loop_task) if loop_task != self._loop_task else 0
+        return Window(self._opening, start, size, tuple(spared))
 
     def emptied(self) -> Window:
         return self.starting_at(self._active)
 
-    def stepped(self, budget: int, room: int) -> Window:
+    def stepped(self, room: int) -> Window:
         """Everything if it fits the room; else a few turns, and the last one if at all possible."""
         fitting = [self.emptied()]
+        few = fitting[0].history_bytes + self._budget * _KEPT_AFTER_A_STEP
         for start in (*self._turn_starts(self._active, within=room), self._opening):
-            in_active_loop = self._task is not None and start > self._task
+            in_active_loop = self._loop_task is not None and start > self._loop_task
             if self._interrupts(start) and not in_active_loop:
                 continue
-            size = fitting[-1].history_bytes + self._size(start, fitting[-1].start, limit=room)
-            if size > room:
-                few = [
-                    each for each in fitting if each.history_bytes <= budget * _KEPT_AFTER_A_STEP
-                ]
-                return fitting[min(max(len(few) - 1, 1), len(fitting) - 1)]
-            fitting.append(
-                Window(self._opening, start, size, self._task if in_active_loop else None)
-            )
+            window = self.starting_at(start)
+            if window.history_bytes > room:
+                small = sum(each.history_bytes <= few for each in fitting)
+                return fitting[min(max(small - 1, 1), len(fitting) - 1)]
+            fitting.append(window)
         return fitting[-1]
+
+    def _first_task(self) -> int | None:
+        """The first message that asks for something. `dume: flush` starts the conversation anew."""
+        begun = self._speakers.first_slot
+        for slot in range(len(self._items) - 1, begun, -1):
+            item = self._items[slot]
+            if item.role == "user" and any(each.verb == "flush" for each in directives_in(item)):
+                begun = slot
+                break
+        slots = range(max(begun, self._opening), len(self._items))
+        return next((at for at in slots if self._opens_turn(at) and self._speakers.asked(at)), None)
+
+    def _reply_before(self, slot: int) -> list[int]:
+        """Some chat templates refuse two user messages in a row, so a short reply parts them."""
+        reply = self._items[slot - 1]
+        is_plain = reply.role == "assistant" and any(reply.texts) and not reply.reply_ids
+        is_short = self._size_at(slot - 1) <= self._budget * _REPLYS_SHARE
+        # An item with an id of the upstream's may be refused without the reasoning before it.
+        return [slot - 1] if is_plain and is_short and "id" not in reply.message else []
 
     def _interrupts(self, start: int) -> bool:
         """It follows a tool's result: the human breaks in, or the client hands over an image."""
-        before = (self._items[slot] for slot in range(start - 1, self._opening - 1, -1))
-        last = next((each for each in before if each.role != "instructions"), None)
-        return last is not None and (last.role == "tool" or _holds_result(last))
+        before = (slot for slot in range(start - 1, self._opening - 1, -1) if self._is_turn(slot))
+        last = next(before, None)
+        return last is not None and self._items[last].holds_result
 
-    def _task_at(self, start: int) -> int | None:
+    def _loop_task_at(self, start: int) -> int | None:
         if not self._interrupts(start):
             return None
         begun = next((at for at in self._turn_starts(start) if not self._interrupts(at)), start)
-        return next((at for at in range(begun, start) if _opens_turn(self._items[at])), None)
+        return next((at for at in range(begun, start) if self._opens_turn(at)), None)
 
     def _turn_starts(self, before: int, within: int | None = None) -> Iterator[int]:
         """Newest first, and not much further back than `within` bytes."""
         size, answered_by_tool = 0, False
         for slot in range(before - 1, self._opening - 1, -1):
-            item = self._items[slot]
-            if item.role == "user" and not answered_by_tool and _opens_turn(item):
+            role = self._items[slot].role
+            if not answered_by_tool and self._opens_turn(slot):
                 yield self._with_attachments(slot)
-            if item.role in ("tool", "assistant"):
-                answered_by_tool = item.role == "tool"
-            if within is not None and (size := size + size_of(item)) > within:
+            if role in ("tool", "assistant"):
+                answered_by_tool = role == "tool"
+            if within is not None and (size := size + self._size_at(slot)) > within:
                 return
 
     def _with_attachments(self, slot: int) -> int:
         """Some clients send the files of a turn as messages of their own, before its words."""
-        first = slot
-        while first > self._opening and _is_attachment(self._items[first - 1]):
-            first -= 1
-        return first
+        while slot > self._opening and self._is_attachment(slot - 1):
+            slot -= 1
+        return slot
 
-    def _size(self, start: int, end: int, limit: int | None = None) -> int:
-        size = 0
-        for item in reversed(self._items[start:end]):
-            size += size_of(item) if item.role != "instructions" else 0
-            if limit is not None and size > limit:
+    def _past_instructions(self) -> int:
+        """Some clients send them in wrapped user messages."""
+        slot = 0
+        while slot + 1 < len(self._items):
+            is_wrapped = self._items[slot + 1].role == "user" and self._is_wrapped(slot)
+            if self._is_turn(slot) and not is_wrapped:
                 break
-        return size
+            slot += 1
+        return slot
+
+    def _is_turn(self, slot: int) -> bool:
+        return self._items[slot].role != "instructions"
+
+    def _is_wrapped(self, slot: int) -> bool:
+        voice = self._speakers.voice_at(slot)
+        return self._items[slot].role == "user" and len(voice.quoted) > len(voice.words)
+
+    def _opens_turn(self, slot: int) -> bool:
+        item = self._items[slot]
+        if item.role != "user" or item.holds_result:
+            return False
+        return bool(self._speakers.voice_at(slot).words)
+
+    def _is_attachment(self, slot: int) -> bool:
+        item = self._items[slot]
+        return item.role == "user" and not item.holds_result and not self._opens_turn(slot)
 
 
 def size_of(item: Item) -> int:
     return _MESSAGE_BYTES + sum(len(text.encode()) for text in strings_in(item.message))
-
-
-def _opening(items: list[Item]) -> int:
-    """Past the instructions, which some clients send in wrapped user messages."""
-    slot = 0
-    while slot + 1 < len(items):
-        item = items[slot]
-        if item.role != "instructions" and not (
-            items[slot + 1].role == "user" and _is_wrapped(item)
-        ):
-            break
-        slot += 1
-    return slot
-
-
-def _is_wrapped(item: Item) -> bool:
-    voice = split_voice(item.texts)
-    return item.role == "user" and len(voice.quoted) > len(voice.words)
-
-
-def _opens_turn(item: Item) -> bool:
-    return not _holds_result(item) and bool(split_voice(item.texts).words.strip())
-
-
-def _is_attachment(item: Item) -> bool:
-    return item.role == "user" and not _holds_result(item) and not _opens_turn(item)
-
-
-def _holds_result(item: Item) -> bool:
-    return any(part.get("type") == "tool_result" for part in parts_of(item.content))

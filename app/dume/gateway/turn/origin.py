@@ -1,98 +1,138 @@
-"""Recognises a relayed reply that a client sends back as if the human had typed it.
+"""Recognises a model's text when it comes back in the human's place.
 
-Clients do this to ask for a title. Only hashes are kept: of each directive, and of the words
-beside it, since the human may well type the bare directive that the assistant suggested.
-A reply of directives alone has no such words, so it is recognised for a few minutes only.
+Clients send a reply back to ask for a title, and a tool call's arguments to start a subagent. Only
+hashes are kept: of each whole text, and of each directive with the words beside it, since the human
+may well type the bare directive that a model suggested. A text of directives alone has no such
+words, so it is recognised for a few minutes only.
 """
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct, msgpack
 
 from dume.core.directives import Directive, human_directives
 from dume.core.errors import TooLargeError
+from dume.gateway.turn.voice import entity_tags
 from dume.store.conversation_cache import ConversationCache
+from dume.wire.reply import Reply
 
-_CONTEXT = 40
+_CONTEXT = 40  # characters
 _MARKS_KEPT = 8
 _BARE_SECONDS = 180
+_WHOLE_SECONDS = 3600
+_WHOLE_CHARACTERS = range(40, 100_000)  # people say shorter things again by chance
+_WHOLE_TEXTS = 16  # of one reply
+
+
+class Origin(Struct, frozen=True, array_like=True):
+    is_argument: bool  # of a tool call; a reply's own directives have had their turn
+    doubt: str  # why it would be held, had the reply stated it
 
 
 class _Mark(Struct, frozen=True, array_like=True):
     before: int  # characters before the directive
     length: int  # characters in all
     digest: bytes
-    expires: float | None = None
+    expires: float | None
+    origin: Origin
 
 
 _decode = msgpack.Decoder(list[_Mark]).decode
 
 
-class ReturnedReplies:
+class RelayedText:
     def __init__(
         self, cache: ConversationCache, scope: bytes, clock: Callable[[], float] = time.time
     ) -> None:
-        self._cache, self._scope, self._clock = cache, scope, clock
+        self._cache = cache
+        self._scope = scope
+        self._clock = clock
 
-    def entries(self, reply: str) -> dict[bytes, bytes]:
-        """What to store of a reply that was relayed."""
-        directives: list[Directive] = []
-        with suppress(TooLargeError):  # sent back, it would be refused for the same reason
-            directives = human_directives(reply)
-        if not directives:
-            return {}
-        text, entries = _squeeze(reply), {}
-        expires = self._clock() + _BARE_SECONDS if _is_bare(text, directives) else None
-        for source in {_squeeze(directive.source) for directive in directives}:
-            mark = _mark(text, source, expires)
-            others = [each for each in self._marks(source) if each.digest != mark.digest]
-            entries[self._key(source)] = msgpack.encode([mark, *others][:_MARKS_KEPT])
+    def entries(
+        self, reply: Reply, said: str, doubt: Callable[[Directive | None], str], *, is_side: bool
+    ) -> dict[bytes, bytes]:
+        """What to store of a reply to the words `said`, which a model may merely repeat."""
+        texts = [(reply.text, False), *((text, True) for text in reply.argument_texts())]
+        texts = [pair for pair in texts if not (pair[1] and pair[0].strip() == said)]
+        expires = msgpack.encode(self._clock() // 600 * 600 + _WHOLE_SECONDS)
+        wholes = [text for text, _ in texts if len(text) in _WHOLE_CHARACTERS and text not in said]
+        if is_side:
+            wholes = []  # a client may offer it as the human's next message
+        entries = {self._key(b"w", _squeeze(text)): expires for text in wholes[-_WHOLE_TEXTS:]}
+        for text, is_argument in texts:
+            entries |= self._marks_of(text, is_argument, doubt)
         return entries
 
-    def without_returned(
-        self, directives: list[Directive], words: str, *, in_conversation: bool
-    ) -> list[Directive]:
-        text = _squeeze(words)
-        if _is_bare(text, directives):
-            return directives
-        return [each for each in directives if not self._returned(each, text, in_conversation)]
+    def wrote(self, words: str) -> bool:
+        """Whether a model has lately written just these words."""
+        if len(words) not in _WHOLE_CHARACTERS:
+            return False
+        expires = self._cache.get(self._key(b"w", _squeeze(words)))
+        return expires is not None and msgpack.decode(expires) > self._clock()
 
-    def _returned(self, directive: Directive, text: str, in_conversation: bool) -> bool:
-        source = _squeeze(directive.source)
-        return any(
-            _hash(text[start - mark.before : start - mark.before + mark.length]) == mark.digest
-            for mark in self._marks(source)
-            if mark.length > len(source) or not in_conversation
-            for start in _places(text, source)
-        )
+    def origin_of(
+        self, source: str, words: str, *, is_bare: bool, in_conversation: bool, is_suggested: bool
+    ) -> Origin | None:
+        """Of a directive or a tag among the words, if a model wrote it.
+
+        The words are bare if they are only directives. `is_suggested` says that a reply in this
+        conversation has it.
+        """
+        text, source = _squeeze(words), _squeeze(source)
+        for mark in self._marks(source):
+            origin = mark.origin
+            # A human could have typed these very words, so only a risk outweighs that.
+            could_be_typed = is_bare or (mark.length == len(source) and in_conversation)
+            if could_be_typed and (is_suggested or not (origin.is_argument or origin.doubt)):
+                continue
+            for start in {text.find(source), text.rfind(source)}:
+                window = text[start - mark.before : start - mark.before + mark.length]
+                if _hash(window) == mark.digest:
+                    return origin
+        return None
+
+    def _marks_of(
+        self, text: str, is_argument: bool, doubt: Callable[[Directive | None], str]
+    ) -> dict[bytes, bytes]:
+        directives: list[Directive] = []
+        with suppress(TooLargeError):  # sent back, it would be refused for the same reason
+            directives = human_directives(text)
+        found = dict(_sources(directives, text))
+        if not found:
+            return {}
+        squeezed = _squeeze(text)
+        expires = self._clock() + _BARE_SECONDS if squeezed == "".join(found) else None
+        entries = {}
+        for source, directive in found.items():
+            mark = _mark(squeezed, source, expires, Origin(is_argument, doubt(directive)))
+            others = [each for each in self._marks(source) if each.digest != mark.digest]
+            entries[self._key(b"r", source)] = msgpack.encode([mark, *others][:_MARKS_KEPT])
+        return entries
 
     def _marks(self, source: str) -> list[_Mark]:
         try:
-            marks = _decode(self._cache.get(self._key(source)) or b"")
+            marks = _decode(self._cache.get(self._key(b"r", source)) or b"")
         except DecodeError:  # none, or written by another version
             return []
         return [each for each in marks if each.expires is None or each.expires > self._clock()]
 
-    def _key(self, source: str) -> bytes:
-        return self._scope + b"r" + _hash(source)
+    def _key(self, kind: bytes, text: str) -> bytes:
+        return self._scope + kind + _hash(text)
 
 
-def _is_bare(text: str, directives: list[Directive]) -> bool:
-    return text == "".join(_squeeze(each.source) for each in directives)
+def _sources(directives: Iterable[Directive], text: str) -> Iterator[tuple[str, Directive | None]]:
+    yield from ((_squeeze(tag.source), None) for tag in entity_tags(text)[-_MARKS_KEPT:])
+    yield from ((_squeeze(each.source), each) for each in directives)
 
 
-def _mark(text: str, source: str, expires: float | None) -> _Mark:
+def _mark(text: str, source: str, expires: float | None, origin: Origin) -> _Mark:
     start = max(text.find(source), 0)
     before = min(start, _CONTEXT)
     window = text[start - before : start + len(source) + (0 if before else _CONTEXT)]
-    return _Mark(before, len(window), _hash(window), expires)
-
-
-def _places(text: str, source: str) -> Iterator[int]:
-    return iter({text.find(source), text.rfind(source)})
+    return _Mark(before, len(window), _hash(window), expires, origin)
 
 
 def _squeeze(text: str) -> str:
@@ -100,4 +140,4 @@ def _squeeze(text: str) -> str:
 
 
 def _hash(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()[:16]
+    return hashlib.sha256(text.encode(errors="replace")).digest()[:16]

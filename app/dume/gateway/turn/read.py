@@ -1,19 +1,20 @@
-"""Reads one chat request: whose it is, what it may write, and what the human asks to save."""
+"""Reads one chat request: whose it is, what it may write, and who asks for each directive."""
 
-import re
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from dume.access.incoming import Incoming
-from dume.core.directives import Directive, human_directives
-from dume.core.errors import InvalidError, TooLargeError
+from dume.core.directives import ASSISTANT_VERBS, USERS_ALONE, Directive, human_directives
+from dume.core.errors import TooLargeError
 from dume.core.misspellings import misspellings
 from dume.core.names import Entity
 from dume.gateway.outcomes import Outcome, rejected
 from dume.gateway.turn.identity import resolve_entity
-from dume.gateway.turn.origin import ReturnedReplies
-from dume.gateway.turn.speakers import human_turn, ran_in_shell
+from dume.gateway.turn.origin import RelayedText
+from dume.gateway.turn.speakers import Speakers, is_short, opening_directives
 from dume.gateway.turn.voice import Voice
+from dume.records.policy import DOUBTFUL
 from dume.runtime import Runtime
 from dume.wire.body import Body
 from dume.wire.dialect import Dialect
@@ -24,94 +25,148 @@ SHELL_NOTICE = (
     "the user to write dume: set KEY=VALUE instead."
 )
 _NOT_ALONE = "it counts only in a message of nothing else."
-_GAP = re.compile(r"(?:[\s\ufeff\u200b]++|\[\s*+(?i:entity)\s*+:[^\]\n]*+\])*+")
+_RETURNED = "it repeats a model's own text. To make it yours, send the directive by itself."
+_DELEGATED = "a model wrote it, in a subagent's prompt"
+_BESIDE_A_RESULT = "it shares a message with a tool's result. Send it as a message of its own."
+_IN_CODE = "it stands in code. Send it without the backticks."
+_HOLDABLE = (*ASSISTANT_VERBS, "rule")
 
 
-@dataclass(slots=True)
+class Said(NamedTuple):
+    """A directive, with who is taken to have said it."""
+
+    directive: Directive
+    origin: Literal["human", "doubtful", "assistant"] = "human"
+    opens_message: bool = False
+    doubt: str = ""  # why an assistant's should wait for approval
+
+
+@dataclass(frozen=True, slots=True)
 class Turn:
-    prompt: Prompt
+    dialect: Dialect
+    speakers: Speakers
     entity: Entity
     scope: bytes  # tenant and entity, which every key of the conversation cache starts with
-    memory: bool  # whether to add anything
-    writable: bool
-    directives: list[Directive] = field(default_factory=list)
-    opening: list[Directive] = field(default_factory=list)  # those that begin the message
-    outcomes: list[Outcome] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    voice: Voice | None = None  # the newest human message, while no assistant turn follows it
+    has_memory: bool = True
+    writable: bool = True
+    is_side: bool = False
+    voice: Voice | None = None  # the human's newest words, while no assistant turn follows them
+    said: tuple[Said, ...] = ()
+    refusals: tuple[Outcome, ...] = ()
+    notices: tuple[str, ...] = ()  # for the model
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.speakers.prompt
 
     @property
     def asked(self) -> str:
         """The human's words, less the directives among them."""
-        words = self.voice.words if self.voice else ""
-        for directive in self.directives:
-            words = words.replace(directive.source, "", 1)
-        return words.strip()
+        slot = self.speakers.newest_slot
+        return self.speakers.asked(slot) if self.voice and slot else ""
+
+    def asks_to(self, verb: str) -> bool:
+        typed = (each.directive for each in self.said if each.origin == "human")
+        return any(each.verb == verb and not each.problem for each in typed)
 
 
 def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
     mode = request.memory_mode()
-    prompt = dialect.read(Body(request.body))
-    entity = resolve_entity(request, prompt, runtime.settings)
-    aside = _is_aside(request)
-    writable = mode in (None, "on") and not request.grant.read_only and not aside
-    turn = Turn(prompt, entity, request.grant.tenant + entity.id, mode != "off", writable)
-    if turn.memory and not aside and (human := human_turn(prompt)):
-        slot, voice = human
-        turn.voice = voice
-        _read_directives(turn, voice.words, runtime)
-        turn.outcomes += [
-            Outcome("directive", "refused", each) for each in misspellings(voice.prose)
-        ]
-        if ran_in_shell(prompt, slot):
-            turn.notices.append(SHELL_NOTICE)
-    return turn
+    speakers = Speakers(dialect.read(Body(request.body)), request.headers)
+    entity = resolve_entity(request, speakers, runtime)
+    scope = request.grant.tenant + entity.id
+    writable = mode in (None, "on") and not (request.grant.read_only or speakers.is_side)
+    turn = Turn(dialect, speakers, entity, scope, mode != "off", writable, speakers.is_side)
+    if not turn.has_memory:
+        return turn
+    if speakers.newest_slot is None:
+        return replace(turn, refusals=tuple(_beside_a_result(speakers)))
+    return _with_words(turn, speakers.newest_slot, RelayedText(runtime.cache, scope))
 
 
-def _read_directives(turn: Turn, words: str, runtime: Runtime) -> None:
+def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
+    speakers = turn.speakers
+    voice = speakers.voice_at(slot)
+    is_models = speakers.is_subagent or relayed.wrote(voice.words)
     try:
-        directives = human_directives(words)
+        directives = human_directives(voice.words)
     except TooLargeError as error:
-        turn.outcomes.append(Outcome("directives", "refused", error.message))
-        return
+        return replace(turn, refusals=(Outcome("directives", "refused", error.message),))
+    said = tuple(_attributed(directives, voice.words, speakers, relayed))
+    is_models = is_models and not any(each.origin == "human" for each in said)
+    refusals = []
+    if not is_models:
+        causes = misspellings(voice.prose) or _in_code(voice)
+        refusals = [Outcome("directive", "refused", cause) for cause in causes]
+    if not turn.writable:
+        writes = (each.directive for each in said if each.directive.verb != "state")
+        refusals += (rejected(each, "memory is read-only here.") for each in writes)
+        said = tuple(each for each in said if each.directive.verb == "state")
+    if not turn.prompt.has_reply and any(each.directive.problem == _RETURNED for each in said):
+        # A reply that opens a new conversation has been sent back for a title or the like.
+        refusals += (rejected(each.directive, _RETURNED) for each in said)
+        return replace(turn, writable=False, is_side=True, refusals=tuple(refusals))
+    return replace(
+        turn,
+        voice=None if is_models else voice,
+        said=said,
+        refusals=tuple(refusals),
+        notices=(SHELL_NOTICE,) if speakers.ran_in_shell(slot) else (),
+    )
+
+
+def _attributed(
+    directives: list[Directive], words: str, speakers: Speakers, relayed: RelayedText
+) -> Iterator[Said]:
     if not directives:
         return
-    replied = any(item.role == "assistant" for item in turn.prompt.items)
-    directives = ReturnedReplies(runtime.cache, turn.scope).without_returned(
-        directives, words, in_conversation=replied or bool(turn.prompt.chain)
-    )
-    turn.opening, rest = _split_opening(words, directives)
-    is_alone = len(directives) == 1 and not rest
+    prompt = speakers.prompt
+    opening, rest = opening_directives(words, directives)
+    replies = "\n".join(text for it in prompt.items if it.role == "assistant" for text in it.texts)
     for directive in directives:
-        if not (turn.writable or directive.verb == "state"):
-            turn.outcomes.append(rejected(directive, "memory is read-only here."))
-        elif directive.verb in ("approve", "reject") and not (is_alone or directive.problem):
-            turn.directives.append(replace(directive, problem=_NOT_ALONE))
+        origin = relayed.origin_of(
+            directive.source,
+            words,
+            is_bare=not rest,
+            in_conversation=prompt.has_reply or bool(prompt.chain),
+            is_suggested=bool(prompt.chain) or directive.source in replies,
+        )
+        if speakers.is_subagent:
+            yield _models(directive, _DELEGATED)
+        elif origin and (origin.is_argument or not rest):
+            yield _models(directive, origin.doubt)
+        elif origin:
+            yield Said(replace(directive, problem=_RETURNED), "assistant")
+        elif directive in opening or is_short(words):
+            is_alone = len(directives) == 1 and not rest
+            yield Said(_checked(directive, is_alone), opens_message=directive in opening)
+        elif directive.verb in _HOLDABLE:
+            yield Said(directive, "doubtful")
         else:
-            turn.directives.append(directive)
+            yield Said(replace(directive, problem=f"{DOUBTFUL}; put it first."), "doubtful")
 
 
-def _split_opening(words: str, directives: list[Directive]) -> tuple[list[Directive], str]:
-    """Those that nothing but directives comes before, and the words that follow them."""
-    opening = []
-    position = _skip_gap(words, 0)
-    for directive in directives:
-        if not words.startswith(directive.source, position):
-            break
-        opening.append(directive)
-        position = _skip_gap(words, position + len(directive.source))
-    return opening, words[position:]
+def _models(directive: Directive, doubt: str) -> Said:
+    if directive.verb not in ASSISTANT_VERBS:
+        directive = replace(directive, problem=f"a model wrote it, and {USERS_ALONE}")
+    return Said(directive, "assistant", doubt=doubt)
 
 
-def _skip_gap(words: str, position: int) -> int:
-    return next(_GAP.finditer(words, position)).end()
+def _checked(directive: Directive, is_alone: bool) -> Directive:
+    if directive.verb in ("approve", "reject") and not (is_alone or directive.problem):
+        return replace(directive, problem=_NOT_ALONE)
+    return directive
 
 
-def _is_aside(request: Incoming) -> bool:
-    """Codex marks the requests in which it, not the human, asks for a title or a summary."""
-    if header := request.headers.get("x-codex-turn-metadata"):
-        with suppress(InvalidError):
-            marks = Body(header.encode("latin-1"))
-            title = marks.get("thread_source") == "thread_title"
-            return title or marks.get("request_kind") not in (None, "turn")
-    return False
+def _in_code(voice: Voice) -> list[str]:
+    """A message of nothing but a directive in code was copied from somewhere, and is meant."""
+    if voice.prose or not (voice.words.startswith("`") and is_short(voice.words)):
+        return []
+    inside = voice.words.strip("`").strip()
+    directives = human_directives(inside)
+    return [_IN_CODE] if directives and not opening_directives(inside, directives)[1] else []
+
+
+def _beside_a_result(speakers: Speakers) -> Iterator[Outcome]:
+    for text in filter(is_short, speakers.beside_a_result()):
+        yield from (rejected(each, _BESIDE_A_RESULT) for each in human_directives(text))

@@ -1,19 +1,25 @@
 """Tells what the human typed from what their client put around it, in one user message."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from dume.core.directives import human_directives
+from dume.core.errors import TooLargeError
 from dume.core.grammar import LINE_START, MID_LINE, Reader, start_of
 from dume.core.markdown import Span, fold, markup_or, scan
-from dume.gateway.turn.wrappers import OPENING, VOICE_TAGS, Tags, closed_names
+from dume.gateway.turn.clients import SHAPES
+from dume.gateway.turn.wrappers import OPENING, Tags, closed_names
+
+SHORT_MESSAGE = 500  # characters; few pages and files are as short
 
 _MARKS = markup_or(LINE_START, MID_LINE)
 _MARKS_AND_TAGS = markup_or(LINE_START, MID_LINE, OPENING)
 _LEADING_TAG = re.compile(rf"\s*+{OPENING}")
-_NOT_HUMAN = re.compile(r"\s*+\[(?:SYSTEM\]|[\w.-]++(?: .*?)?\] Result:)", re.DOTALL)
-_SHELL_QUOTED = re.compile(r'"((?:[^"]++|(?<=\\)"(?!\s*+\Z))*+)"\s*+')
 _ENTITY = re.compile(r"\[(?i:entity)[ \t]*+:[ \t]*+([^\[\]\n]*+)\]")
+_LIKE_ENTITY = re.compile(r"[\[［](?i:entity)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,27 +30,104 @@ class Voice:
     """All that is not their own voice: wrappers, tool results, code and block quotes."""
     prose: str
     """The words without code and block quotes."""
+    has_attachments: bool = field(default=False, compare=False)
+
+
+class EntityTag(NamedTuple):
+    name: str
+    source: str
 
 
 def split_voice(texts: Sequence[str]) -> Voice:
     """Split the text parts of one user message."""
-    if any(_NOT_HUMAN.match(text) for text in texts):
-        return Voice("", "\n".join(texts), "")
+    for index, text in enumerate(texts):
+        if index == 0 and (asked := SHAPES.asked_results.match(text)):
+            return tagged_voice([text[asked.end() :], *texts[1:]])
+        if SHAPES.results.match(text) or SHAPES.result_marks.search(text):
+            return nobodys(texts)
+    own, clients = _without_clients_text(texts)
+    voice = _split(own, SHAPES.voice_tags)[0]
+    if not clients:
+        return voice
+    quoted = _paragraphs([voice.quoted, *clients])
+    is_attached = voice.has_attachments or not all(map(SHAPES.reminders.match, clients))
+    return Voice(voice.words, quoted, voice.prose, is_attached)
+
+
+def tagged_voice(texts: Sequence[str]) -> Voice:
+    """Of a result in which only what stands in a tag for the human's words is theirs."""
+    voice, is_tagged = _split(texts, SHAPES.answer_tags)
+    return voice if is_tagged and not any(map(SHAPES.results.match, texts)) else nobodys(texts)
+
+
+def nobodys(texts: Sequence[str]) -> Voice:
+    is_attached = not all(map(SHAPES.reminders.match, texts))
+    return Voice("", "\n".join(texts), "", is_attached)
+
+
+def without_directives(words: str) -> str:
+    with suppress(TooLargeError):  # none of them was carried out
+        for directive in human_directives(words):
+            words = words.replace(directive.source, "", 1)
+    return words
+
+
+def may_hold_tag(text: str) -> bool:
+    return _LIKE_ENTITY.search(text) is not None
+
+
+def entity_tags(text: str) -> list[EntityTag]:
+    """Each `[ENTITY:name]`."""
+    found = _ENTITY.finditer(fold(text)) if may_hold_tag(text) else ()
+    tags = (EntityTag(text[slice(*it.span(1))].strip(), text[slice(*it.span())]) for it in found)
+    return [tag for tag in tags if tag.name]
+
+
+def _without_clients_text(texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The parts that may hold the human's words, and what the client is known to have added."""
+    own: list[str] = []
+    clients: list[str] = []
+    for index, text in enumerate(texts):
+        if SHAPES.expansions.match(text):
+            clients += texts[index:]
+            break
+        if SHAPES.notices.match(text) or SHAPES.summaries.match(text):
+            clients.append(text)
+            continue
+        if prefix := SHAPES.prefixes.match(text):
+            clients.append(prefix[0])
+            text = text[prefix.end() :]
+        if appendix := SHAPES.appendices.search(text):
+            clients.append(text[appendix.start() :])
+            text = text[: appendix.start()]
+        own.append(_unquoted(text))
+    return own, clients
+
+
+def _split(texts: Sequence[str], voice_tags: Collection[str]) -> tuple[Voice, bool]:
+    """Also whether the words stood in tags of their own."""
     if len(texts) == 1 and _is_plain(texts[0]):
         words = _paragraphs([texts[0]])
-        return Voice(words, "", words)
-    parts = [_Part(_unquoted(text)).split() for text in _whole_wrappers(texts)]
+        return Voice(words, "", words), False
+    parts = [_split_part(text, voice_tags) for text in _whole_wrappers(texts)]
+    is_attached = any(part.has_wrappers for part in parts)
     spoken = [voice for part in parts for voice in part.voices]
     if not spoken:
-        return _joined(parts, [])
-    return _joined(spoken, ["".join(part.prose) for part in parts] + _quoted(parts))
+        return _joined(parts, [], is_attached), False
+    around = ["".join(part.prose) for part in parts] + _quoted(parts)
+    is_attached |= any(part.has_wrappers for part in spoken)
+    return _joined(spoken, around, is_attached), True
 
 
-def entity_tag(voice: Voice) -> str | None:
-    """The name in the last `[ENTITY:name]` of the human's prose."""
-    tags = _ENTITY.finditer(fold(voice.prose))
-    names = [name for tag in tags if (name := voice.prose[slice(*tag.span(1))].strip())]
-    return names[-1] if names else None
+def _split_part(text: str, voice_tags: Collection[str]) -> "_Pieces":
+    """A page may hold a tag for the human's words. A client puts little text before its own."""
+    pieces = _Part(text, voice_tags).split()
+    if not (pieces.voices and pieces.lead.strip()):
+        return pieces
+    around = "".join(pieces.prose)
+    if len(around) > SHORT_MESSAGE or human_directives(around):
+        return _Part(text, ()).split()
+    return pieces
 
 
 @dataclass(slots=True)
@@ -54,6 +137,8 @@ class _Pieces:
     quoted: list[str] = field(default_factory=list)
     unclosed: str = ""
     voices: list["_Pieces"] = field(default_factory=list)
+    lead: str = ""  # the prose before the first of the voices
+    has_wrappers: bool = False
 
     def say(self, text: str) -> None:
         self.words.append(text)
@@ -64,10 +149,13 @@ class _Pieces:
             self.say(text)
         elif kind == "voice":
             inside = text[text.index(">") + 1 : text.rindex("</") if "</" in text else None]
-            self.voices.append(_Part(inside, nested=True).split())
+            if not self.voices:
+                self.lead = "".join(self.prose)
+            self.voices.append(_Part(inside, SHAPES.voice_tags, nested=True).split())
         else:
             self.quoted.append(text)
             self.prose.append(" ")
+            self.has_wrappers |= kind == "wrapper"
             if kind == "unclosed":
                 self.unclosed = text
             else:
@@ -75,10 +163,11 @@ class _Pieces:
 
 
 class _Part:
-    def __init__(self, text: str, *, nested: bool = False) -> None:
+    def __init__(self, text: str, voice_tags: Collection[str], *, nested: bool = False) -> None:
         self._text = "\n" + text
         self._folded = fold(self._text)
         self._nested = nested
+        self._voice_tags = voice_tags
         self._tags = Tags(self._folded)
         self._reader = Reader(self._text, self._folded)
 
@@ -108,7 +197,7 @@ class _Part:
             return self._directive(start_of(mark))
         if not self._tags.is_closed(mark):
             return None
-        if mark["tag"] not in VOICE_TAGS:
+        if mark["tag"] not in self._voice_tags:
             return self._tags.wrapper(mark)
         return None if self._nested else self._tags.voice(mark)
 
@@ -122,16 +211,17 @@ class _Part:
 def _is_plain(text: str) -> bool:
     """Most messages have no markup at all."""
     folded = fold(text)
-    return not any(mark in folded for mark in "<>`~") and folded.lstrip()[:1] not in ("", '"')
+    return not any(mark in folded for mark in "<>`~") and not folded.isspace()
 
 
-def _joined(parts: list[_Pieces], around: list[str]) -> Voice:
+def _joined(parts: list[_Pieces], around: list[str], is_attached: bool) -> Voice:
     words = ["".join(part.words) for part in parts]
     if parts:
         # Anywhere but last, an unclosed fence would pair up with a fence of the next part.
         words[-1] += parts[-1].unclosed
     prose = ["".join(part.prose) for part in parts]
-    return Voice(_paragraphs(words), _paragraphs(around + _quoted(parts)), _paragraphs(prose))
+    quoted = _paragraphs(around + _quoted(parts))
+    return Voice(_paragraphs(words), quoted, _paragraphs(prose), is_attached)
 
 
 def _quoted(parts: list[_Pieces]) -> list[str]:
@@ -143,8 +233,7 @@ def _paragraphs(texts: list[str]) -> str:
 
 
 def _unquoted(text: str) -> str:
-    """`opencode run` puts its argument in double quotes and escapes those inside."""
-    quoted = _SHELL_QUOTED.fullmatch(text)
+    quoted = SHAPES.quotings.fullmatch(text)
     return quoted[1].replace('\\"', '"') if quoted else text
 
 

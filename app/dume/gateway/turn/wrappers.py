@@ -3,11 +3,11 @@
 import re
 
 from dume.core.markdown import Span
+from dume.gateway.turn.clients import SHAPES
 
 _NAME = r"[A-Za-z][\w:.-]*+"
 _ATTRIBUTES = r"""(?:\s(?:[^<>"]*+"[^"\n]*+"){0,8}[^<>]*+)?(?<!/)>"""
 OPENING = rf"<(?P<tag>{_NAME}){_ATTRIBUTES}"
-VOICE_TAGS = ("task", "user_message")
 
 _CLOSING = re.compile(rf"</({_NAME})(?:\s[^<>\n]*+)?>")
 _BLOCK_OPENING = re.compile(rf"{OPENING}[ \t]*+(?=\n)")
@@ -28,7 +28,7 @@ class Tags:
         self._last_block_end: dict[str, int] = {}
         for closing in _CLOSING.finditer(text) if "<" in text else ():
             self._last_end[closing[1]] = closing.end()
-            if text[closing.start() - 1] == "\n" and closing[1] not in VOICE_TAGS:
+            if text[closing.start() - 1] == "\n" and closing[1] not in SHAPES.answer_tags:
                 self._last_block_end[closing[1]] = closing.end()
 
     def __bool__(self) -> bool:

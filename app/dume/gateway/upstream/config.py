@@ -55,6 +55,13 @@ class Upstream:
     is_default: bool = False
     is_anthropic: bool = False
     others_keys: frozenset[str] = field(default=frozenset(), repr=False)
+    hint: bool = False
+    tells_context: bool = False  # it is Ollama, and no setting gives the context's size
+    context_is_guessed: bool = False
+
+    @property
+    def known_context_tokens(self) -> int | None:
+        return None if self.context_is_guessed else self.context_tokens
 
     def setting(self, name: str) -> str:
         """How the operator spells one of this upstream's settings."""
@@ -109,6 +116,8 @@ def _default(settings: Settings, named: tuple[Upstream, ...]) -> Upstream:
         settings.upstream_placement,
         _usable(key.get_secret_value(), "DUME_UPSTREAM_API_KEY") if key else None,
         history=settings.upstream_history,
+        hint=settings.hint,
+        tells_context=bool(_usual_context(url) and not settings.upstream_context_tokens),
         is_default=True,
         is_anthropic=url == PRESETS["anthropic"].base_url,
         # An SDK sends the OPENAI_API_KEY of its shell, whichever model it asks for.
@@ -148,6 +157,8 @@ def _named(
         key,
         tuple(table.models),
         table.history or settings.upstream_history,
+        hint=settings.hint if table.hint is None else table.hint,
+        tells_context=bool(usual_context and not table.context_tokens),
         is_anthropic=preset_name == "anthropic" or url == PRESETS["anthropic"].base_url,
     )
 

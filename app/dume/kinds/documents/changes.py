@@ -49,7 +49,9 @@ class Ingest(Change[None], frozen=True, tag="ingest"):
             contents.shelve(edit.draft, edit.entity.id, text)
         parts = (_listed("read", self.put), _listed("remove", self.deleted))
         request = Request("document", "ingest", "", "; ".join(filter(None, parts)))
-        return Held(replace(self, texts=[]), request)
+        # A file gets its stamp only once it has settled, and a retry must not differ by that.
+        put = [replace(file, stamp=None) for file in self.put]
+        return Held(replace(self, put=put, texts=[]), request)
 
 
 class Stage(Change[None], frozen=True):

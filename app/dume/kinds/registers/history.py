@@ -89,8 +89,11 @@ def entries_at(snapshot: Snapshot, entity: Entity, revision: int) -> Iterator[Hi
     return (decode_entry(cell.value) for cell in cells)
 
 
-def revised_keys(snapshot: Snapshot, entity: Entity, since: int = 0) -> list[str]:
-    """Keys that lost a value past the revision `since`, within the newest thousand changes."""
+def lost_values(snapshot: Snapshot, entity: Entity, since: int = 0) -> Iterator[Register]:
+    """Newest first: what keys held until a change past the revision `since`.
+
+    Only the newest thousand changes are read. A value that was forgotten is in none of them.
+    """
     newest = islice(list_history(snapshot, entity), 1000)
     entries = takewhile(lambda entry: entry.revision > since, newest)
-    return list({entry.key: None for entry in entries if entry.before and entry.action != "mark"})
+    return (entry.before for entry in entries if entry.before and entry.action != "mark")

@@ -52,7 +52,7 @@ def _mark_untold_writes(draft: Draft) -> None:
         key = entity + revision.to_bytes(8)
         raw = draft.get(Space.JOURNAL, key)
         entry: Any = msgpack.decode(raw) if raw else (0, "person", "migration", [], "", 0)
-        draft.put(Space.JOURNAL, key, msgpack.encode((*entry, 0, b"", True)))
+        draft.put(Space.JOURNAL, key, msgpack.encode((*entry, 0, True)))
 
 
 def _action(change: dict[str, Any]) -> str:

@@ -1,0 +1,319 @@
+"""All that Dume knows of particular clients: the one table of their shapes.
+
+Most clients do not name themselves, so every shape is looked for in every request. A shape that
+gives text a person's rights must be one that no page or file can take on. Patterns are regular
+expressions, and match at the start of a message's text part unless their field says otherwise.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dume.core.errors import InvalidError
+from dume.wire.body import Body
+from dume.wire.prompt import Prompt
+
+Headers = Mapping[str, str]
+Test = Callable[[Headers, Prompt], bool]
+Patterns = tuple[str, ...]
+
+
+def _never(headers: Headers, prompt: Prompt) -> bool:
+    return False
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    name: str
+
+    # What holds only for a request that is known to be this client's.
+    is_sender: Test = _never
+    is_side: Test = _never
+    is_subagent: Test = _never
+    session_header: str = ""
+    own_results: Patterns = ()  # as `results`, but people also begin a message so
+
+    # Where the human's words are.
+    voice_tags: Patterns = ()  # the names of tags around them
+    prefixes: Patterns = ()  # what comes before them
+    quotings: Patterns = ()  # match the whole part, with the words as their group
+    appendices: Patterns = ()  # anywhere: the rest of the part is the client's
+    interruptions: Patterns = ()  # in a message with a tool's result, the words follow this
+    asking_tools: Patterns = ()  # the names of tools whose result is the human's answer
+    answer_tags: Patterns = ()  # the names of tags around such an answer
+
+    # What is not the human's.
+    notices: Patterns = ()  # this part
+    expansions: Patterns = ()  # this part and all after it
+    results: Patterns = ()  # the whole message
+    result_marks: Patterns = ()  # the same, anywhere
+    summaries: Patterns = ()  # this part, a model's account of the turns before it
+    summary_marks: Patterns = ()  # such an account stands next to this message
+    resets: Patterns = ()  # every message up to this one is an example
+    reminders: Patterns = ()  # those of the above that hold no file, page or output
+
+    # Requests that are not the human's turn.
+    side_requests: Patterns = ()  # in the last user message
+    side_instructions: Patterns = ()
+    transcripts: Patterns = ()  # anywhere in a message that has no history
+    delegations: Patterns = ()  # in the first user message
+
+    # The rest.
+    folders: Patterns = ()  # anywhere, with the working directory as their group
+    environments: Patterns = ()  # a user message's part that may state it
+    project_files: Patterns = ()  # anywhere in instructions that hold a project's files
+    volatile: Patterns = ()  # a first line of the instructions that changes by the request
+    shell_commands: Patterns = ()  # anywhere: what comes before a command that the user ran
+
+
+def _is_claude_code(headers: Headers, prompt: Prompt) -> bool:
+    return "x-claude-code-session-id" in headers or bool(_billing_line(prompt))
+
+
+def _is_claude_codes_subagent(headers: Headers, prompt: Prompt) -> bool:
+    return "x-claude-code-agent-id" in headers or "cc_is_subagent=true" in _billing_line(prompt)
+
+
+def _billing_line(prompt: Prompt) -> str:
+    first = next(iter(prompt.items[0].texts), "")
+    return first.partition("\n")[0] if first.startswith("x-anthropic-billing-header:") else ""
+
+
+def _codex_marks(headers: Headers) -> tuple[object, object]:
+    """The request's kind, and its thread's source."""
+    with suppress(InvalidError):
+        marks = Body(headers.get("x-codex-turn-metadata", "{}").encode("latin-1"))
+        return marks.get("request_kind"), marks.get("thread_source")
+    return None, None
+
+
+def _is_codexs_own(headers: Headers, prompt: Prompt) -> bool:
+    kind, source = _codex_marks(headers)
+    return source == "thread_title" or kind not in (None, "turn")
+
+
+def _is_codexs_subagent(headers: Headers, prompt: Prompt) -> bool:
+    return "x-openai-subagent" in headers or _codex_marks(headers)[1] == "subagent"
+
+
+def _opens_with_a_task(headers: Headers, prompt: Prompt) -> bool:
+    slot = prompt.first("user")
+    return slot is not None and any(it.startswith("New task:\n") for it in prompt.items[slot].texts)
+
+
+def _has_header(*names: str) -> Test:
+    return lambda headers, _: any(name in headers for name in names)
+
+
+CLIENTS = (
+    Client(
+        "Claude Code",
+        is_sender=_is_claude_code,
+        is_side=lambda _, prompt: prompt.wants_json and not prompt.body.get("tools"),
+        is_subagent=_is_claude_codes_subagent,
+        session_header="x-claude-code-session-id",
+        appendices=(r"\n\nThis is how Claude Code surfaces messages",),
+        interruptions=(
+            r"\[Request interrupted by user[a-z ]*\]",
+            r"\[Tool call refused by user\] ",
+            r"The user sent a new message while you were working:\n",
+        ),
+        notices=(
+            r"\[Request interrupted by user[a-z ]*\]\s*\Z",
+            r"## Context Usage",
+            r"Continue from where you left off\.?\s*\Z",
+        ),
+        expansions=(r"<command-message>", r"Base directory for this skill: "),
+        summaries=(r"This session is being continued from a previous conversation",),
+        reminders=(r"\[Request interrupted",),
+        side_requests=(
+            r"\s*Web page content:\n---",
+            r"Perform a web search for the query: ",
+            r"CRITICAL: Respond with TEXT ONLY",
+            r"\[SUGGESTION MODE:",
+            r"The user stepped away and is coming back",
+            r"<system-reminder>This is a side question",
+        ),
+        folders=(r"(?i:working directory): *((?:/|[A-Za-z]:[\\/])[^\n]{0,4096})",),
+        volatile=(r"x-anthropic-billing-header:[^\n]*",),
+    ),
+    Client(
+        "Codex",
+        is_sender=_has_header("x-codex-turn-metadata", "x-openai-subagent", "x-codex-window-id"),
+        is_side=_is_codexs_own,
+        is_subagent=_is_codexs_subagent,
+        session_header="thread-id",
+        notices=(r"# AGENTS\.md [^\n]*\n\n<INSTRUCTIONS>",),
+        summaries=(r"Another language model started to solve this problem",),
+        side_requests=(r"You are performing a CONTEXT CHECKPOINT COMPACTION",),
+        folders=(r"<cwd>([^<\n]{1,4096})</cwd>",),
+        environments=(r"\s*<environment_context",),
+        shell_commands=(r"<command>", r'"cmd": ?"'),
+    ),
+    Client(
+        "OpenCode",
+        is_sender=_has_header("x-opencode-session-id", "x-parent-session-id"),
+        is_subagent=_has_header("x-parent-session-id", "x-opencode-parent-session-id"),
+        session_header="x-opencode-session-id",
+        quotings=(r'"((?:[^"]++|(?<=\\)"(?!\s*+\Z))*+)"\s*+',),  # `opencode run`
+        notices=(
+            r"Called the Read tool with the following input: ",
+            r"The following tool was executed by the user\Z",
+            r"Continue if you have next steps, or stop and ask",
+            r"Summarize the task tool output above and continue",
+        ),
+        result_marks=(r"\nBase directory for this skill: ",),
+        summary_marks=(r"What did we do so far\?\Z",),
+        side_instructions=(r"You are a (?:title generator|context summarization agent)\.",),
+        transcripts=(r"\n\[User\]: ",),
+        project_files=(r"Instructions from: ",),
+        shell_commands=(r'"command": ?"',),
+    ),
+    Client(
+        "Cline and Roo",
+        voice_tags=("task", "user_message", "user_input", "feedback"),
+        asking_tools=("attempt_completion", "ask_followup_question", "plan_mode_respond"),
+        answer_tags=("answer",),
+        notices=(r"\[TASK RESUMPTION\](?s:(?!.*<user_message>))",),
+        results=(
+            r"\s*+\[SYSTEM\]",
+            r"\s*+\[ERROR\] You did not use a tool",
+            r"\s*+\[[\w.-]++(?s: .*?)?\] Result:",
+        ),
+        summaries=(r"Context summary:\n\n",),
+        reminders=(r"\s*+\[(?:SYSTEM|ERROR|TASK RESUMPTION)\]",),
+        side_instructions=(r"Summarize the provided coding session",),
+        folders=(r"(?i:working|workspace) (?i:directory) \(([^\n]{1,4096}?)\) Files",),
+        environments=(r"\s*<environment_details",),
+        project_files=(r"\.clinerules", r"\n# Rules\n", r"AGENTS\.md"),
+    ),
+    Client(
+        "Continue",
+        results=(r"Tool output for \S+ tool call:", r"Error: no tool output for tool calls"),
+        summary_marks=(r"Chat history compacted successfully",),
+        side_requests=(
+            r"Given the following\.\.\. please reply with a ",
+            r"Please provide a concise summary of our conversation so far",
+        ),
+        project_files=(r'<context name="userRules">',),
+    ),
+    Client(
+        "aider",
+        appendices=(
+            r"\n\nHere is the content of https?://\S+:\n",
+            r"\n\nTo suggest changes to a file you MUST",
+            r"\n\n# (?:\*SEARCH/REPLACE block\*|File editing|V4A Diff Format) [Rr]ules:",
+            r"\n\nNEVER RETURN CODE!",
+            r"\n\n(?:You are diligent and tireless!|Pay careful attention to the scope)",
+            r"\n\nReply in [A-Z]\w+\.\n+\Z",
+        ),
+        results=(
+            r"I ran this command:\n",
+            r"\s*# Fix any errors below, if possible",
+            r"Here is the content of https?://\S+:\n",
+            r"(?:I have|These files have been) \*added these files to the chat\*",
+            r"Here are (?:some READ ONLY files|summaries of some files)",
+            r"I am working with you on code in a git repository",
+            r"# \d+ SEARCH/REPLACE blocks? failed to match",
+            r"(?:UnifiedDiffNo\w+:|No filename provided before)",
+            r"\s*(?:I've written your instructions in comments|Find the \"AI\" comments below)",
+        ),
+        result_marks=(r"\n\^\^\^ Expected ",),
+        notices=(
+            r"I am not sharing (?:any files|the full contents)",
+            r"I (?:committed the changes with git hash|added these files to the chat:)",
+            r"I (?:made those changes to|updated|edited) the files(?: myself)?\.\Z",
+            r"I didn't see any properly formatted edits",
+            r"I have updated the set of files added to the chat",
+        ),
+        summaries=(r"I spoke to you previously about a number of things\.\n",),
+        resets=(r"I switched to a new code base\. Please don't",),
+        reminders=(r"\n\n(?!Here is the content)", r"I am not sharing"),
+        side_instructions=(
+            r"You are an expert software engineer that generates concise, one-line Git",
+            r"\*Briefly\* summarize this partial conversation",
+        ),
+        transcripts=(r"\A# USER\n",),
+    ),
+    Client(
+        "Open WebUI",
+        prefixes=(r"### Task:\nRespond to the user query (?s:.*)</context>\s*",),
+        appendices=(r"\n\n#### Code Interpreter\n",),
+        results=(r"Here are the images from the tool results", r"\[ASYNC SUBAGENT COMPLETE"),
+        side_requests=(
+            r"### Task:\n(?!Respond to the user query)(?s:.*)<(?:chat_history|text)>",
+            r"### Task:\nSummarize the conversation history",
+            r"Your task is to reflect the speaker's likely facial expression",
+            r"You have been provided with a set of responses from various models",
+        ),
+        side_instructions=(r"Available Tools: \[",),
+        transcripts=(r'\AHistory:\nUSER: """',),
+    ),
+    Client(
+        "smolagents",
+        is_sender=_opens_with_a_task,
+        own_results=(r"Error:\n", r"Call id: ", r"Now proceed and carry out this plan"),
+        prefixes=(r"New task:\n",),
+        appendices=(r"\nYou have been provided with these additional arguments",),
+        results=(r"Observation:\s",),
+        reminders=(r"New task:",),
+        side_requests=(r"You are a world expert at analyzing a situation",),
+        side_instructions=(
+            r"You are a world expert at analyzing a situation",
+            r"An agent tried to answer a user query",
+        ),
+        delegations=(r"New task:\nYou're a helpful agent named ",),
+    ),
+    Client("Cursor", voice_tags=("user_query",)),
+    Client("Copilot", voice_tags=("userRequest",)),
+    Client(
+        "those that put the time first",
+        prefixes=(r"\[[^\[\]\n]{0,40}\d:\d\d[^\[\]\n]{0,30}\][ \t]+",),
+        reminders=(r"\[[^\[\]\n]{0,40}\d:\d\d",),
+    ),
+)
+
+
+def any_of(patterns: Patterns) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{each})" for each in patterns) or "(?!)")
+
+
+def _all(field: str) -> Patterns:
+    return tuple(each for client in CLIENTS for each in getattr(client, field))
+
+
+class _Shapes:
+    """Each field of the table, over all clients."""
+
+    voice_tags = frozenset(_all("voice_tags"))
+    answer_tags = voice_tags.union(_all("answer_tags"))
+    asking_tools = _all("asking_tools")
+    # A model writes the question that this quotes, so only the last ending is surely the client's.
+    asked_results = re.compile(rf"\s*+\[(?:{'|'.join(asking_tools)})(?s: .*)?\] Result:")
+    answers = re.compile(rf"(?:[^<\n]{{0,200}}\n)?\s*+<(?:{'|'.join(answer_tags)})>")
+
+    prefixes = any_of(_all("prefixes"))
+    quotings = any_of(_all("quotings"))
+    appendices = any_of(_all("appendices"))
+    interruptions = any_of(_all("interruptions"))
+    notices = any_of(_all("notices"))
+    expansions = any_of(_all("expansions"))
+    results = any_of(_all("results"))
+    result_marks = any_of(_all("result_marks"))
+    summaries = any_of(_all("summaries"))
+    summary_marks = any_of(_all("summaries") + _all("summary_marks"))
+    resets = any_of(_all("resets"))
+    reminders = any_of(_all("reminders"))
+    side_requests = any_of(_all("side_requests"))
+    side_instructions = any_of(_all("side_instructions"))
+    transcripts = any_of(_all("transcripts"))
+    delegations = any_of(_all("delegations"))
+    folders = any_of(_all("folders"))
+    environments = any_of(_all("environments"))
+    project_files = any_of(_all("project_files"))
+    volatile = any_of(_all("volatile"))
+    shell_commands = any_of(_all("shell_commands"))
+
+
+SHAPES = _Shapes()
