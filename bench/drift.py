@@ -4,8 +4,8 @@
 
 Each WOZ 2.0 dialogue goes through a real gateway, turn by turn, as an entity of its own. The
 history holds the data's replies, so every arm sees the same words. In the arm `directives` the
-chat model is given the hint; in `extraction` it is the judge. `python -m bench.smollm2` makes the
-model, and Ollama is started here, on the store that OLLAMA_MODELS names.
+chat model is given the hint; in `extraction` it is the judge. Ollama is started here, on the store
+that OLLAMA_MODELS names. `python -m bench.smollm --model smollm2-1.7b` makes the model.
 """
 
 import argparse

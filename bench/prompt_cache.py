@@ -1,10 +1,10 @@
 """How many prompt tokens does memory make llama-server process over one conversation?
 
-    python -m bench.prompt_cache --model smollm2-360m.gguf
+    python -m bench.prompt_cache --model smollm2-135m.gguf
 
 The same 20 human turns, five of which change a register, go to a newly started llama-server in
 each arm, and the model's own replies are sent back. The counts are the server's `timings`, so
-they do not depend on the machine's load. `python -m bench.smollm2` makes a model.
+they do not depend on the machine's load. `python -m bench.smollm` makes a model.
 """
 
 import argparse

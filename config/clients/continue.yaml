@@ -5,7 +5,7 @@ schema: v1
 models:
   - name: Dume
     provider: openai
-    model: smollm2-1.7b # any model that your upstream serves
+    model: smollm3-3b # any model that your upstream serves
     apiBase: http://127.0.0.1:8095/v1
     apiKey: dume-local
     roles: [chat, edit, apply]
