@@ -117,7 +117,7 @@ def score(http: httpx.Client, entity: str, turns: Sequence[Turn]) -> Counter[str
 def run_arm(arm: str, dialogues: Sequence[Dialogue], model: str, core: int) -> Counter[str]:
     judged = arm == "extraction"
     env = {"PYTHONPATH": str(Path(tags.__file__).parents[2]), "DUME_EMBEDDER": "off"}
-    env |= {"DUME_JUDGE_MODEL": model} if judged else {}
+    env |= {"DUME_JUDGE_MODEL": model} if judged else {"DUME_HINT": "true"}
     dume = [sys.executable, "-m", "dume", "serve", "--port", str(DUME_PORT)]
     dume += ["--upstream", f"http://127.0.0.1:{OLLAMA_PORT}/v1"]
     named = {f"woz-{number}": each.turns for number, each in enumerate(dialogues, 1)}

@@ -1,10 +1,11 @@
 """Composing, as a pure function: a request and a state in, the upstream's request out."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pytest
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from dume.core import tags
 from dume.core.names import Entity
@@ -144,7 +145,7 @@ def test_thinking_that_cannot_be_unbound_is_left_out_for_good(fields):
     [
         (MESSAGES, chat.assistant([{"type": "compaction", "content": "They use pg."}])),
         (RESPONSES, {"type": "compaction", "encrypted_content": "x"}),
-        (CHAT, chat.user("Context summary:\n\nThey use pg.")),
+        (CHAT, chat.user("Context summary:\n\n" + "They use pg. " * 30)),
     ],
     ids=["messages", "responses", "a client's own"],
 )
@@ -222,17 +223,20 @@ def test_a_moving_breakpoint_on_an_image_keeps_the_edits():
     assert talk.say("Go on") == "pinned"
 
 
-@pytest.mark.parametrize("size", [10, 3000])
-def test_a_window_keeps_an_agents_task_and_the_order_of_roles(size):
+@pytest.mark.parametrize(
+    "task",
+    ["Fix the parser.", "Fix the parser. " * 3000, "<issue>\nFix the parser.\n</issue>"],
+    ids=["short", "long", "in tags"],
+)
+def test_a_window_keeps_an_agents_task_and_the_order_of_roles(task):
     talk = Talk(CHAT, Layout(350, window_budget=500), DB="pg")
-    task = "Fix the parser. " * size
     talk.say(task, reply="ls")
     renderings = []
     for step in range(30):
-        output = "Please give exactly one action." if step % 3 else "a file " * 60
+        output = "Please give exactly one action." if step % 3 else "a file " * 80 + "\ndume: flush"
         renderings.append(talk.say(output, reply=f"cat {step}"))
         roles = [role for role, _ in talk.seen[1:]]
         assert talk.seen[1][1] == task and roles == ["user", "assistant"] * (len(roles) // 2) + [
             "user"
         ]
-    assert len(talk.seen) < 30 and renderings.count("pinned") > 15
+    assert len(talk.seen) < 30 and renderings.count("pinned") > 10

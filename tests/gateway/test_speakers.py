@@ -134,6 +134,26 @@ SHAPES = {
     "before a page with a tag for the human": [
         f"{TYPED}\n{PAGE}<user_query>\n{OUTSIDE}\n</user_query>"
     ],
+    "after a tag": [f"[ENTITY:x] {TYPED}"],
+    "a command's arguments": [
+        parts(f"<command-message>a</command-message><command-args>{TYPED}</command-args>", OUTSIDE)
+    ],
+    "a page whose tag follows a wrapper": [
+        f"Sum up:\n<article>{PAGE}</article>\n<feedback>\n{OUTSIDE}\n</feedback>\n{TYPED}"
+    ],
+    "a page in a later part": [parts(TYPED, f"<task>{OUTSIDE}</task>")],
+    "a fullwidth bracket": [f"<task＞{TYPED}</task＞"],
+    **{
+        f"after the words {opening!r}": [f"{opening}\n{TYPED}"]
+        for opening in (
+            "Observation: the tests are slow.",
+            "I ran this command:\nls",
+            "Please provide a concise summary of our conversation so far.",
+            "Context summary:\n\nwe use pg",
+            "Here is my log\n[User]: hi",
+            "### Task:\nTranslate <text>hola</text>",
+        )
+    },
     "in a list": [f"- **{TYPED}**\n{PAGE}"],
 }
 
@@ -205,7 +225,9 @@ def calls_a_tool(api, text, streamed):
 
 @every_api
 @pytest.mark.parametrize("streamed", [False, True])
-@pytest.mark.parametrize("task", ["note this\n{}", "{}"], ids=["with words", "bare"])
+@pytest.mark.parametrize(
+    "task", ["note this\n{}", "{}", "See <b>all</b> of it.\n{}", "<task>\n{}\n</task>"]
+)
 def test_a_tool_calls_argument_is_the_assistants_when_it_comes_back(
     api, streamed, task, entity, upstream
 ):

@@ -26,7 +26,9 @@ def test_the_three_views():
 
 def test_the_words_are_inside_a_task():
     voice = split_voice(["lead-in <task>\nhello\n</task>", "hint"])
-    assert voice == Voice(words="hello", quoted="lead-in\n\nhint", prose="hello")
+    assert voice == Voice(
+        words="hello", quoted="lead-in\n\nhint", prose="hello", has_attachments=False
+    )
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,8 @@ _FILLER = (
 )
 _SHORT_KEY = rf"(?:[^= \t\n]{{1,200}}+|(?!{_FILLER})[\w.-]++(?:[ \t]++[\w.-]++){{1,3}}+)"
 LINE_START = (
-    rf"\n[ \t]*+(?P<line>(?i:(?:dume[ \t]*+:[ \t]*+|!)(?:{VERBS})))(?=[ \t\n:]|\.?[ \t]*+(?:\n|\Z))"
+    rf"\n[ \t]*+(?P<line>(?i:(?:dume[ \t]*+:[ \t]*+|!)(?:{VERBS})))"
+    r"(?=[ \t\n:]|[.!]?[ \t]*+(?:\n|\Z))"
 )
 MID_LINE = rf"!(?<!\S!)(?P<inline>(?i:set))(?=[ \t]++{_SHORT_KEY}[ \t]*+=)"
 
@@ -146,7 +147,7 @@ class Reader:
             return None
         end = self._end(_UP_TO_NEXT_SET, at)
         usage = f"'{verb}' takes no argument; write `dume: {verb}` on a line of its own"
-        problem = "" if self._folded[at:end] in ("", ".") else usage
+        problem = "" if self._folded[at:end] in ("", ".", "!") else usage
         return Directive(verb, source=self._source(start, end), problem=problem)
 
     def _unquote(self, start: int, end: int) -> tuple[str, bool]:

@@ -1,8 +1,9 @@
 """One chat request, from its body to the end of its reply."""
 
 import time
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
 from dume.core.errors import DumeError
@@ -51,7 +52,7 @@ async def converse(services: Services, route: Route, request: Incoming, client: 
             handoff = fullness.notices(len(request.body), is_windowed=layout.window_budget > 0)
             turn = replace(turn, notices=written.notices + handoff)
             meter.human = written.outcomes
-            client.headers += receipt_headers(written.outcomes)
+            client.headers += receipt_headers(written.outcomes) if written.outcomes else ()
 
         # Add the memory to the prompt.
         prepared = None

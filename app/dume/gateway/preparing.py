@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from contextvars import copy_context
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
 from dume.core.errors import DumeError, LimitError, StoreError
@@ -60,8 +62,7 @@ def _wants_window(request: Incoming, turn: Turn, upstream: Upstream, settings: S
     return (mode or upstream.history) == "window" and turn.writable and not turn.prompt.chain
 
 
-@dataclass(frozen=True, slots=True)
-class Preparer:
+class Preparer(Struct, frozen=True):
     services: Services
     request: Incoming
     turn: Turn

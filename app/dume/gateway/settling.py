@@ -1,7 +1,8 @@
 """What follows a reply, before the client has the end of it."""
 
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from dume.core.directives import may_hold_directive
 from dume.gateway.fullness import Fullness
@@ -13,12 +14,12 @@ from dume.gateway.prompt.replay import Replay
 from dume.gateway.sequel import Left, newest_words
 from dume.gateway.turn.origin import RelayedText
 from dume.gateway.turn.reply import ReplyReader
+from dume.gateway.turn.voice import may_hold_tag
 from dume.gateway.writing import Writer, Written
 from dume.wire.reply import Reply
 
 
-@dataclass(frozen=True, slots=True)
-class Settler:
+class Settler(Struct, frozen=True):
     writer: Writer
     written: Written  # of the request's own directives
     prepared: Prepared | None  # None without memory
@@ -31,28 +32,35 @@ class Settler:
         """`is_echo` marks Dume's own reply, which no model wrote and no chain holds."""
         writer, prepared, meter = self.writer, self.prepared, self.meter
         services, turn = writer.services, writer.turn
-        reader = self._reader(reply)
         self._measure(reply)
         entries = self.fullness.entries(meter.conversation, meter.usage)
-        replied = Written([])
         if not is_echo:
             services.learner.relayed(reply.text, writer.request.grant.tenant)
-            entries |= self._origin_entries(reply, reader)
-        if prepared and not is_echo and may_hold_directive(reply.text):
-            # A client that hangs up meanwhile must not cost the marks of where this text came from.
-            services.cache_writer.put(entries)
-            replied = await writer.commit_reply(reply, reader, prepared.revision)
-        meter.assistant = replied.outcomes
-        entries |= self._sequel_entries(reply, reader, replied)
-        forgot = forgot_at(services.runtime, turn)
-        entries |= meter.entries(forgot)
-        if prepared and prepared.forgot_at == forgot and not (is_echo and turn.prompt.chain):
-            entries |= await sized(writer.request, partial(self._edit_entries, prepared, reply))
-        await services.cache_writer.put(entries)
-        if prepared and forgot_at(services.runtime, turn) != forgot:
-            # It was forgotten as the text was being put, so forgetting may have swept too early.
+        # Most replies hold nothing that a later request has to know of.
+        is_marked = may_hold_directive(reply.text) or may_hold_tag(reply.text) or reply.arguments
+        if is_marked or turn.prompt.chain or turn.prompt.chainable:
+            entries |= await self._read(reply, is_echo)
+        texts = meter.entries(prepared.forgot_at if prepared else 0)
+        if prepared and not (is_echo and turn.prompt.chain):
+            texts |= await sized(writer.request, partial(self._edit_entries, prepared, reply))
+        await services.cache_writer.put(entries | texts)
+        if prepared and (forgot := forgot_at(services.runtime, turn)) != prepared.forgot_at:
+            # Something that the prompt may have shown was forgotten while the model answered.
             services.runtime.cache.drop(turn.scope)
+            services.runtime.cache.put(entries | meter.entries(forgot))
         meter.finish()
+
+    async def _read(self, reply: Reply, is_echo: bool) -> dict[bytes, bytes]:
+        """Commit its directives. Returns what later requests need of it."""
+        writer, reader = self.writer, self._reader(reply)
+        entries = {} if is_echo else self._origin_entries(reply, reader)
+        replied = Written([])
+        if self.prepared and not is_echo and may_hold_directive(reply.text):
+            # A client that hangs up meanwhile must not cost the marks of where this text came from.
+            writer.services.cache_writer.put(entries)
+            replied = await writer.commit_reply(reply, reader, self.prepared.revision)
+        self.meter.assistant = replied.outcomes
+        return entries | self._sequel_entries(reply, reader, replied)
 
     def _measure(self, reply: Reply) -> None:
         composed = self.prepared.composed if self.prepared else None
@@ -71,20 +79,21 @@ class Settler:
             RelayedText(writer.services.runtime.cache, writer.turn.scope),
             added=[each.text for each in edits.insertions] if edits else (),
             knows_outside_text=is_recalled or reply.fetched or writer.sequel.chain_has_outside_text,
+            heard=writer.sequel.heard,
             sweeps=writer.turn.asks_to("intake"),
         )
 
     def _origin_entries(self, reply: Reply, reader: ReplyReader) -> dict[bytes, bytes]:
         turn, request = self.writer.turn, self.writer.request
         runtime = self.writer.services.runtime
-        said = newest_words(turn.speakers)
-        entries = reader.relayed.entries(reply, said, reader.doubt, is_side=turn.is_side)
+        said = partial(newest_words, turn.speakers)
+        entries = reader.relayed.entries(reply, said, reader.doubt)
         if entries and request.named_entity() is None:
             # A request for a title lacks the folder or the tag that named this entity.
             fallback = request.grant.entity(None, runtime.settings.default_entity_id)
             if fallback.id != turn.entity.id:
                 others = RelayedText(runtime.cache, request.grant.tenant + fallback.id)
-                entries |= others.entries(reply, said, reader.doubt, is_side=turn.is_side)
+                entries |= others.entries(reply, said, reader.doubt)
         return entries
 
     def _sequel_entries(
@@ -99,6 +108,7 @@ class Settler:
                 marks=self.written.marks + replied.marks,
                 conversation=self.meter.conversation,
                 tokens=self.meter.usage.total,
+                heard=reader.heard_with(reply),
                 has_outside_text=reader.knows_outside_text or turn.speakers.has_outside_text,
             )
             entries |= sequel.for_chain(reply, left)

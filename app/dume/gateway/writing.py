@@ -3,15 +3,17 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from dume.access.incoming import Incoming
 from dume.core.directives import Directive
 from dume.core.errors import TooLargeError
 from dume.gateway.directives import Place
-from dume.gateway.outcomes import Outcome, notices
+from dume.gateway.offloading import sized
+from dume.gateway.outcomes import Outcome, notices, rejected
 from dume.gateway.scribe import Dictation
 from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
@@ -23,6 +25,7 @@ from dume.wire.reply import Reply
 
 log = logging.getLogger(__name__)
 
+_WRITES_OFF = "a model's writes are turned off. The user can type the line."
 _STATE_NOTICE = (
     "The user asks what you remember. Tell them the facts and rules that Dume has shown you, "
     "and what follows here."
@@ -35,8 +38,7 @@ class Written(NamedTuple):
     marks: tuple[bytes, ...] = ()  # of the proposals that it may have left
 
 
-@dataclass(frozen=True, slots=True)
-class Writer:
+class Writer(Struct, frozen=True):
     services: Services
     request: Incoming
     turn: Turn
@@ -57,8 +59,10 @@ class Writer:
         outcomes, sweep = self.services.learner.hear(turn, self.request.grant, outcomes)
         if turn.is_side:
             return Written(outcomes)
-        told = [*notices(outcomes), *turn.notices, *sweep, *notices(self._still_unsaved())]
-        if turn.asks_to("state"):
+        told = [*notices(outcomes), *turn.notices, *sweep] if outcomes else [*turn.notices]
+        if self.sequel.unsaved:
+            told += notices(self._still_unsaved(outcomes))
+        if turn.said and turn.asks_to("state"):
             told += await asyncio.to_thread(self._overview)
         # Under `propose`, the judge holds what it learns from the turn, and does so later.
         judge_proposes = self.services.runtime.settings.assistant_writes == "propose"
@@ -67,15 +71,17 @@ class Writer:
 
     async def commit_reply(self, reply: Reply, reader: ReplyReader, revision: int) -> Written:
         """`revision` is that of the state which the model was shown."""
-        if not self.turn.writable or self.services.runtime.settings.assistant_writes == "off":
+        if not self.turn.writable:
             return Written([])
         try:
-            said = reader.said_in(reply)
+            said = await sized(self.request, partial(reader.said_in, reply))
         except TooLargeError as error:
             log.warning("A reply's directives were not saved: %s", error.message)
             return Written([Outcome("directives", "refused", error.message)])
         if not said:
             return Written([])
+        if self.services.runtime.settings.assistant_writes == "off":
+            return Written([rejected(each.directive, _WRITES_OFF) for each in said])
         mark = partial(mark_of, newest_words(self.turn.speakers))
         once = self.request.headers.get("idempotency-key")
         grant, place = self.request.grant, self._place(mark)
@@ -98,11 +104,10 @@ class Writer:
     def _turn_mark(self, _: Directive | None = None) -> bytes:
         return mark_of(newest_words(self.turn.speakers))
 
-    def _still_unsaved(self) -> list[Outcome]:
-        """A proposal of the last reply's may have been settled since."""
-        unsaved = self.sequel.unsaved
-        if not unsaved:
-            return []
+    def _still_unsaved(self, since: list[Outcome]) -> list[Outcome]:
+        """Of the last reply's directives. The user may since have settled or typed one."""
+        saved = {each.subject for each in since if each.committed}
+        unsaved = [each for each in self.sequel.unsaved if each.subject not in saved]
         with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
             waiting = {each.id for each in list_proposals(snapshot, self.turn.entity)}
         return [each for each in unsaved if each.fate != "held" or each.proposal_id in waiting]

@@ -27,6 +27,7 @@ _CLEAN_FINISHES = ("stop", "tool_calls", "function_call")
 class _Said(Struct, gc=False):
     content: Any = None
     tool_calls: Any = None
+    annotations: Any = None  # the pages that a search has found
 
 
 class _Choice(Struct, gc=False):
@@ -80,6 +81,8 @@ class ChatCompletions(Dialect):
                 continue
             if said := choice.delta or choice.message:
                 reply.texts += texts_of(said.content)
+                if said.annotations:
+                    reply.fetched = True
                 if said.tool_calls:
                     calls = parts_of(said.tool_calls)
                     reply.ids += ids_in(calls, "id")

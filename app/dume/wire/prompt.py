@@ -20,6 +20,7 @@ Message: TypeAlias = dict[str, Any]
 LEAD = 0
 TEXT_TYPES = ("text", "input_text", "output_text")
 
+_NO_LEAD = {"content": None}
 _CACHE_MARKERS = frozenset({"cache_control", "prompt_cache_breakpoint"})
 _NOT_IDENTITY = _CACHE_MARKERS | {"id", "status", "type"}
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -36,22 +37,24 @@ class Item(Struct, gc=False):
 
     @property
     def writable(self) -> bool:
-        return isinstance(self.content, str | list)
+        return isinstance(self.content, (str, list))
 
     @property
     def holds_result(self) -> bool:
-        if self.role == "tool":
-            return True
+        if self.role == "tool" or type(self.content) is not list:
+            return self.role == "tool"
         return any(part.get("type") == "tool_result" for part in parts_of(self.content))
 
     @property
     def texts(self) -> list[str]:
         """The visible text, without tool results or reasoning."""
-        return texts_of(self.content)
+        return [self.content] if type(self.content) is str else texts_of(self.content)
 
     def fingerprint(self) -> bytes:
         """The same however a client spells the message or moves its cache markers."""
         message = self.message
+        if message == _NO_LEAD:
+            return b"{}"
         if len(message) == 2 and type(text := message.get("content")) is str and "role" in message:
             return _said(message["role"], text)
         match plain := _plain(message, _NOT_IDENTITY):
@@ -85,7 +88,7 @@ class Prompt:
 
     @property
     def has_reply(self) -> bool:
-        return any(item.role == "assistant" for item in self.items)
+        return "assistant" in [item.role for item in self.items]
 
     def first(self, role: Role) -> int | None:
         return self._find(role, slots=range(len(self.items)))
@@ -107,13 +110,18 @@ class Prompt:
         return sum(len(text.encode()) for text in texts) + len(self.body.fields.get("tools", b""))
 
     def _find(self, *roles: Role, slots: Iterable[int]) -> int | None:
-        items = self.items
-        return next((at for at in slots if items[at].role in roles and items[at].writable), None)
+        for slot in slots:
+            item = self.items[slot]
+            if item.role in roles and item.writable:
+                return slot
+        return None
 
 
 def texts_of(content: Any) -> list[str]:
     if isinstance(content, str):
         return [content]
+    if content is None:
+        return []
     return [part["text"] for part in parts_of(content) if is_text_part(part)]
 
 

@@ -48,7 +48,7 @@ class Learner:
         Returns their outcomes, of which a sweep's may have changed, and notices for the model.
         """
         is_sweep = _SWEPT in outcomes
-        if self._judged and turn.writable and turn.voice:
+        if self._judged and turn.writable and turn.voice and (turn.asked or turn.said):
             if not self._assign(turn, grant, turn.voice, is_sweep):
                 log.warning(
                     "The judge is too far behind to read a turn; `dume: intake` catches up."

@@ -64,12 +64,12 @@ def apply_edits(
     """Whatever the edits do not touch keeps its bytes."""
     fields = dialect.render(prompt, edits.insertions if edits else ())
     fields.pop("entity_id", None)
-    headers = dict(headers)
     unbinds = False
     if edits:
         earlier = enumerate(prompt.items[: edits.strip_thinking_before])
         if signed := [slot for slot, item in earlier if item.signed]:
             dialect.drop_thinking(fields, signed)
         if edits.unbound and dialect.can_unbind_thinking(prompt.body):
+            headers = dict(headers)
             unbinds = dialect.unbind_thinking(fields, headers)
     return Outgoing(prompt.body.encoded(fields), headers, unbinds)

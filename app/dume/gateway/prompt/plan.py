@@ -7,9 +7,9 @@ Two invariants, the first above the second:
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dume.core import tags
@@ -38,8 +38,7 @@ class Plan(NamedTuple):
     rendering: Rendering
 
 
-@dataclass(frozen=True, slots=True)
-class Planner:
+class Planner(Struct, frozen=True):
     prompt: Prompt
     state: State
     layout: Layout
@@ -187,8 +186,8 @@ class Planner:
         return prompt.first("instructions") or LEAD
 
     def _dictated(self, start: int) -> Shown:
-        items = self.prompt.items[start:]
-        return updates.dictated_entries(each for item in items for each in directives_in(item))
+        directives = [each for item in self.prompt.items[start:] for each in directives_in(item)]
+        return updates.dictated_entries(directives) if directives else {}
 
     def _newly_dictated(self, start: int) -> Shown:
         said = self._dictated(start)

@@ -77,8 +77,9 @@ class Replay:
 
     def in_flight(self, edits: PromptEdits) -> dict[bytes, bytes]:
         """What to store before sending: a conversation may keep a note that gets no reply."""
-        noted = any(each.slot != LEAD for each in edits.insertions)
-        return {self._chain_key(self._conversation): _LOST} if noted and self._conversation else {}
+        if self._conversation and any(each.slot != LEAD for each in edits.insertions):
+            return {self._chain_key(self._conversation): _LOST}
+        return {}
 
     def for_history(self, edits: PromptEdits, reply: Reply) -> dict[bytes, bytes]:
         """What to store for a next request that sends the whole history."""
@@ -96,7 +97,11 @@ class Replay:
 
     @property
     def _conversation(self) -> str | None:
-        return self._prompt.chain if self._prompt.body.get("conversation") else None
+        return (
+            self._prompt.chain
+            if self._prompt.chain and self._prompt.body.get("conversation")
+            else None
+        )
 
     def _by_history(self, edits: PromptEdits, reply: bytes) -> dict[bytes, bytes]:
         last, slot = self._prompt.items[-1], len(self._prompt.items) - 1

@@ -1,8 +1,9 @@
 """What composing needs to know, beside the request itself."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from dume.kinds.cabinet.briefing import Briefing
 from dume.kinds.registers.block import Block
@@ -10,8 +11,7 @@ from dume.settings import Placement
 from dume.wire.dialect import Dialect
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """What the settings, the upstream and the request's headers ask for. Budgets are in tokens."""
 
     state_budget: int

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from dume.gateway.turn.speakers import Speakers, directives_in
+from dume.core.directives import human_directives
+from dume.gateway.turn.speakers import Speakers, directives_in, is_short, opening_words
 from dume.wire.prompt import Item, Prompt, strings_in
 
 _KEPT_AFTER_A_STEP = 0.15  # of the budget
@@ -87,14 +88,27 @@ class Windows:
 
     def _first_task(self) -> int | None:
         """The first message that asks for something. `dume: flush` starts the conversation anew."""
-        begun = self._speakers.first_slot
-        for slot in range(len(self._items) - 1, begun, -1):
-            item = self._items[slot]
-            if item.role == "user" and any(each.verb == "flush" for each in directives_in(item)):
-                begun = slot
-                break
-        slots = range(max(begun, self._opening), len(self._items))
-        return next((at for at in slots if self._opens_turn(at) and self._speakers.asked(at)), None)
+        slots = range(max(self._speakers.first_slot, self._opening), len(self._items))
+        begun = next((slot for slot in reversed(slots) if self._flushes(slot)), slots.start)
+        return next((slot for slot in slots[begun - slots.start :] if self._asks(slot)), None)
+
+    def _flushes(self, slot: int) -> bool:
+        item = self._items[slot]
+        if item.role != "user" or all(each.verb != "flush" for each in directives_in(item)):
+            return False
+        words = self._speakers.voice_at(slot).words
+        typed = human_directives(words if is_short(words) else opening_words(words))
+        return any(each.verb == "flush" for each in typed)
+
+    def _asks(self, slot: int) -> bool:
+        """A task may stand wholly in tags, or be a command's file, and so have no words."""
+        item, speakers = self._items[slot], self._speakers
+        if item.role != "user" or item.holds_result:
+            return False
+        if speakers.voice_at(slot).words or speakers.first_slot:
+            return bool(speakers.asked(slot))
+        following = self._items[slot + 1 : slot + 2]
+        return any(each.role != "user" for each in following)
 
     def _reply_before(self, slot: int) -> list[int]:
         """Some chat templates refuse two user messages in a row, so a short reply parts them."""

@@ -12,11 +12,13 @@ from dataclasses import dataclass
 
 from dume.core.errors import InvalidError
 from dume.wire.body import Body
-from dume.wire.prompt import Prompt
+from dume.wire.prompt import Prompt, parts_of
 
 Headers = Mapping[str, str]
 Test = Callable[[Headers, Prompt], bool]
 Patterns = tuple[str, ...]
+
+_ONE_TOOL_BYTES = 2000
 
 
 def _never(headers: Headers, prompt: Prompt) -> bool:
@@ -39,6 +41,7 @@ class Client:
     prefixes: Patterns = ()  # what comes before them
     quotings: Patterns = ()  # match the whole part, with the words as their group
     appendices: Patterns = ()  # anywhere: the rest of the part is the client's
+    arguments: Patterns = ()  # anywhere in an expansion's first part, with the words as their group
     interruptions: Patterns = ()  # in a message with a tool's result, the words follow this
     asking_tools: Patterns = ()  # the names of tools whose result is the human's answer
     answer_tags: Patterns = ()  # the names of tags around such an answer
@@ -46,7 +49,7 @@ class Client:
     # What is not the human's.
     notices: Patterns = ()  # this part
     expansions: Patterns = ()  # this part and all after it
-    results: Patterns = ()  # the whole message
+    results: Patterns = ()  # as expansions, and nothing in them is the human's
     result_marks: Patterns = ()  # the same, anywhere
     summaries: Patterns = ()  # this part, a model's account of the turns before it
     summary_marks: Patterns = ()  # such an account stands next to this message
@@ -57,7 +60,6 @@ class Client:
     side_requests: Patterns = ()  # in the last user message
     side_instructions: Patterns = ()
     transcripts: Patterns = ()  # anywhere in a message that has no history
-    delegations: Patterns = ()  # in the first user message
 
     # The rest.
     folders: Patterns = ()  # anywhere, with the working directory as their group
@@ -75,9 +77,18 @@ def _is_claude_codes_subagent(headers: Headers, prompt: Prompt) -> bool:
     return "x-claude-code-agent-id" in headers or "cc_is_subagent=true" in _billing_line(prompt)
 
 
+def _is_claude_codes_own(headers: Headers, prompt: Prompt) -> bool:
+    """It asks for JSON with no tools, or offers only the provider's search."""
+    if len(prompt.body.fields.get("tools", b"")) > _ONE_TOOL_BYTES:
+        return False
+    kinds = [str(tool.get("type")) for tool in parts_of(prompt.body.get("tools"))]
+    return all(kind.startswith("web_search") for kind in kinds) if kinds else prompt.wants_json
+
+
 def _billing_line(prompt: Prompt) -> str:
-    first = next(iter(prompt.items[0].texts), "")
-    return first.partition("\n")[0] if first.startswith("x-anthropic-billing-header:") else ""
+    texts = prompt.items[0].texts
+    is_billed = texts and texts[0].startswith("x-anthropic-billing-header:")
+    return texts[0].partition("\n")[0] if is_billed else ""
 
 
 def _codex_marks(headers: Headers) -> tuple[object, object]:
@@ -97,20 +108,28 @@ def _is_codexs_subagent(headers: Headers, prompt: Prompt) -> bool:
     return "x-openai-subagent" in headers or _codex_marks(headers)[1] == "subagent"
 
 
-def _opens_with_a_task(headers: Headers, prompt: Prompt) -> bool:
-    slot = prompt.first("user")
-    return slot is not None and any(it.startswith("New task:\n") for it in prompt.items[slot].texts)
+def _opens_with(start: str) -> Test:
+    """The system message or the one after it does."""
+
+    def test(headers: Headers, prompt: Prompt) -> bool:
+        for item in prompt.items[1:3]:
+            texts = item.texts
+            if texts and texts[0].startswith(start):
+                return True
+        return False
+
+    return test
 
 
 def _has_header(*names: str) -> Test:
-    return lambda headers, _: any(name in headers for name in names)
+    return lambda headers, _: not headers.keys().isdisjoint(names)
 
 
 CLIENTS = (
     Client(
         "Claude Code",
         is_sender=_is_claude_code,
-        is_side=lambda _, prompt: prompt.wants_json and not prompt.body.get("tools"),
+        is_side=_is_claude_codes_own,
         is_subagent=_is_claude_codes_subagent,
         session_header="x-claude-code-session-id",
         appendices=(r"\n\nThis is how Claude Code surfaces messages",),
@@ -124,12 +143,12 @@ CLIENTS = (
             r"## Context Usage",
             r"Continue from where you left off\.?\s*\Z",
         ),
+        arguments=(r"<command-args>((?s:.*))</command-args>",),
         expansions=(r"<command-message>", r"Base directory for this skill: "),
         summaries=(r"This session is being continued from a previous conversation",),
         reminders=(r"\[Request interrupted",),
         side_requests=(
             r"\s*Web page content:\n---",
-            r"Perform a web search for the query: ",
             r"CRITICAL: Respond with TEXT ONLY",
             r"\[SUGGESTION MODE:",
             r"The user stepped away and is coming back",
@@ -163,10 +182,10 @@ CLIENTS = (
             r"Continue if you have next steps, or stop and ask",
             r"Summarize the task tool output above and continue",
         ),
-        result_marks=(r"\nBase directory for this skill: ",),
+        result_marks=(r"\nBase directory for this skill: [^\n]*\nRelative paths in this skill",),
         summary_marks=(r"What did we do so far\?\Z",),
         side_instructions=(r"You are a (?:title generator|context summarization agent)\.",),
-        transcripts=(r"\n\[User\]: ",),
+        transcripts=(r"\n<conversation>\n\[User\]: ",),
         project_files=(r"Instructions from: ",),
         shell_commands=(r'"command": ?"',),
     ),
@@ -175,13 +194,15 @@ CLIENTS = (
         voice_tags=("task", "user_message", "user_input", "feedback"),
         asking_tools=("attempt_completion", "ask_followup_question", "plan_mode_respond"),
         answer_tags=("answer",),
+        prefixes=(r"\[TASK RESUMPTION\](?s:.*?)(?=<user_message>)",),
         notices=(r"\[TASK RESUMPTION\](?s:(?!.*<user_message>))",),
+        transcripts=(r"\n\[User\]: <user_input",),
         results=(
             r"\s*+\[SYSTEM\]",
             r"\s*+\[ERROR\] You did not use a tool",
             r"\s*+\[[\w.-]++(?s: .*?)?\] Result:",
         ),
-        summaries=(r"Context summary:\n\n",),
+        summaries=(r"Context summary:\n\n(?s:.{300})",),
         reminders=(r"\s*+\[(?:SYSTEM|ERROR|TASK RESUMPTION)\]",),
         side_instructions=(r"Summarize the provided coding session",),
         folders=(r"(?i:working|workspace) (?i:directory) \(([^\n]{1,4096}?)\) Files",),
@@ -194,32 +215,33 @@ CLIENTS = (
         summary_marks=(r"Chat history compacted successfully",),
         side_requests=(
             r"Given the following\.\.\. please reply with a ",
-            r"Please provide a concise summary of our conversation so far",
+            r"Please provide a concise summary of our conversation so far, ",
         ),
         project_files=(r'<context name="userRules">',),
     ),
     Client(
         "aider",
+        is_sender=_opens_with("Act as an expert "),
+        own_results=(r"Output from ", r"I am working with you on code in a git repository"),
         appendices=(
             r"\n\nHere is the content of https?://\S+:\n",
             r"\n\nTo suggest changes to a file you MUST",
             r"\n\n# (?:\*SEARCH/REPLACE block\*|File editing|V4A Diff Format) [Rr]ules:",
             r"\n\nNEVER RETURN CODE!",
-            r"\n\n(?:You are diligent and tireless!|Pay careful attention to the scope)",
+            r"\n\nYou are diligent and tireless!",
+            r"\n\nPay careful attention to the scope of the user",
             r"\n\nReply in [A-Z]\w+\.\n+\Z",
         ),
         results=(
-            r"I ran this command:\n",
+            r"I ran this command:\n\n(?s:.*?)\n\nAnd got this output:\n",
             r"\s*# Fix any errors below, if possible",
             r"Here is the content of https?://\S+:\n",
             r"(?:I have|These files have been) \*added these files to the chat\*",
             r"Here are (?:some READ ONLY files|summaries of some files)",
-            r"I am working with you on code in a git repository",
             r"# \d+ SEARCH/REPLACE blocks? failed to match",
             r"(?:UnifiedDiffNo\w+:|No filename provided before)",
             r"\s*(?:I've written your instructions in comments|Find the \"AI\" comments below)",
         ),
-        result_marks=(r"\n\^\^\^ Expected ",),
         notices=(
             r"I am not sharing (?:any files|the full contents)",
             r"I (?:committed the changes with git hash|added these files to the chat:)",
@@ -234,7 +256,7 @@ CLIENTS = (
             r"You are an expert software engineer that generates concise, one-line Git",
             r"\*Briefly\* summarize this partial conversation",
         ),
-        transcripts=(r"\A# USER\n",),
+        side_requests=(r"# USER\n(?s:.*?)\n# ASSISTANT\n",),
     ),
     Client(
         "Open WebUI",
@@ -242,28 +264,34 @@ CLIENTS = (
         appendices=(r"\n\n#### Code Interpreter\n",),
         results=(r"Here are the images from the tool results", r"\[ASYNC SUBAGENT COMPLETE"),
         side_requests=(
-            r"### Task:\n(?!Respond to the user query)(?s:.*)<(?:chat_history|text)>",
-            r"### Task:\nSummarize the conversation history",
+            r"### Task:\n(?!Respond to the user query)(?s:.*)<chat_history>",
+            r"### Task:\n(?:Summarize the conversation history|You are an autocompletion system)",
+            r'History:\nUSER: """',
             r"Your task is to reflect the speaker's likely facial expression",
             r"You have been provided with a set of responses from various models",
         ),
         side_instructions=(r"Available Tools: \[",),
-        transcripts=(r'\AHistory:\nUSER: """',),
+        project_files=(r"<context>\s*<source id=",),
     ),
     Client(
         "smolagents",
-        is_sender=_opens_with_a_task,
-        own_results=(r"Error:\n", r"Call id: ", r"Now proceed and carry out this plan"),
+        is_sender=_opens_with("New task:\n"),
+        is_subagent=_opens_with("New task:\nYou're a helpful agent named "),
+        own_results=(
+            r"Observation:",
+            r"Error:\n",
+            r"Call id: ",
+            r"Now proceed and carry out this plan",
+        ),
         prefixes=(r"New task:\n",),
         appendices=(r"\nYou have been provided with these additional arguments",),
-        results=(r"Observation:\s",),
+        results=(r"Observation:\n",),
         reminders=(r"New task:",),
         side_requests=(r"You are a world expert at analyzing a situation",),
         side_instructions=(
             r"You are a world expert at analyzing a situation",
             r"An agent tried to answer a user query",
         ),
-        delegations=(r"New task:\nYou're a helpful agent named ",),
     ),
     Client("Cursor", voice_tags=("user_query",)),
     Client("Copilot", voice_tags=("userRequest",)),
@@ -296,6 +324,7 @@ class _Shapes:
     prefixes = any_of(_all("prefixes"))
     quotings = any_of(_all("quotings"))
     appendices = any_of(_all("appendices"))
+    arguments = any_of(_all("arguments"))
     interruptions = any_of(_all("interruptions"))
     notices = any_of(_all("notices"))
     expansions = any_of(_all("expansions"))
@@ -308,7 +337,6 @@ class _Shapes:
     side_requests = any_of(_all("side_requests"))
     side_instructions = any_of(_all("side_instructions"))
     transcripts = any_of(_all("transcripts"))
-    delegations = any_of(_all("delegations"))
     folders = any_of(_all("folders"))
     environments = any_of(_all("environments"))
     project_files = any_of(_all("project_files"))
@@ -317,3 +345,4 @@ class _Shapes:
 
 
 SHAPES = _Shapes()
+RECOGNISABLE = tuple(client for client in CLIENTS if client.is_sender is not _never)

@@ -1,21 +1,22 @@
 """Recognises a model's text when it comes back in the human's place.
 
 Clients send a reply back to ask for a title, and a tool call's arguments to start a subagent. Only
-hashes are kept: of each whole text, and of each directive with the words beside it, since the human
-may well type the bare directive that a model suggested. A text of directives alone has no such
-words, so it is recognised for a few minutes only.
+hashes are kept: of each whole argument, and of each directive with the words beside it, since the
+human may well type the bare directive that a model suggested. A text of directives alone has no
+such words, so it is recognised for a few minutes only.
 """
 
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec import DecodeError, Struct, msgpack
 
-from dume.core.directives import Directive, human_directives
+from dume.core.directives import Directive, human_directives, may_hold_directive
 from dume.core.errors import TooLargeError
-from dume.gateway.turn.voice import entity_tags
+from dume.gateway.turn.voice import entity_tags, may_hold_tag, split_voice
 from dume.store.conversation_cache import ConversationCache
 from dume.wire.reply import Reply
 
@@ -52,18 +53,21 @@ class RelayedText:
         self._clock = clock
 
     def entries(
-        self, reply: Reply, said: str, doubt: Callable[[Directive | None], str], *, is_side: bool
+        self, reply: Reply, said: Callable[[], str], doubt: Callable[[Directive | None], str]
     ) -> dict[bytes, bytes]:
-        """What to store of a reply to the words `said`, which a model may merely repeat."""
-        texts = [(reply.text, False), *((text, True) for text in reply.argument_texts())]
-        texts = [pair for pair in texts if not (pair[1] and pair[0].strip() == said)]
-        expires = msgpack.encode(self._clock() // 600 * 600 + _WHOLE_SECONDS)
-        wholes = [text for text, _ in texts if len(text) in _WHOLE_CHARACTERS and text not in said]
-        if is_side:
-            wholes = []  # a client may offer it as the human's next message
-        entries = {self._key(b"w", _squeeze(text)): expires for text in wholes[-_WHOLE_TEXTS:]}
-        for text, is_argument in texts:
-            entries |= self._marks_of(text, is_argument, doubt)
+        """What to store of a reply. `said` gives the human's words, which a model may repeat."""
+        entries: dict[bytes, bytes] = {}
+        self._add_marks(entries, reply.text, partial(_origin, False, doubt))
+        if not reply.arguments:
+            return entries
+        arguments = [text for text in reply.argument_texts() if text.strip() != said()]
+        for text in arguments:
+            self._add_marks(entries, text, partial(_origin, True, doubt))
+        expires = msgpack.encode(self._clock() + _WHOLE_SECONDS)
+        wholes = [text for text in arguments if len(text) in _WHOLE_CHARACTERS]
+        for text in wholes[-_WHOLE_TEXTS:]:
+            if text not in said():
+                entries[self._key(b"w", _squeeze(split_voice([text]).words))] = expires
         return entries
 
     def wrote(self, words: str) -> bool:
@@ -94,23 +98,25 @@ class RelayedText:
                     return origin
         return None
 
-    def _marks_of(
-        self, text: str, is_argument: bool, doubt: Callable[[Directive | None], str]
-    ) -> dict[bytes, bytes]:
-        directives: list[Directive] = []
-        with suppress(TooLargeError):  # sent back, it would be refused for the same reason
-            directives = human_directives(text)
-        found = dict(_sources(directives, text))
-        if not found:
-            return {}
-        squeezed = _squeeze(text)
-        expires = self._clock() + _BARE_SECONDS if squeezed == "".join(found) else None
-        entries = {}
-        for source, directive in found.items():
-            mark = _mark(squeezed, source, expires, Origin(is_argument, doubt(directive)))
-            others = [each for each in self._marks(source) if each.digest != mark.digest]
-            entries[self._key(b"r", source)] = msgpack.encode([mark, *others][:_MARKS_KEPT])
-        return entries
+    def _add_marks(
+        self, entries: dict[bytes, bytes], text: str, origin: Callable[[Directive | None], Origin]
+    ) -> None:
+        """Sent back, it may be read with its tags or without them."""
+        if not (may_hold_directive(text) or may_hold_tag(text)):
+            return
+        for form in {text, split_voice([text]).words}:
+            directives: list[Directive] = []
+            with suppress(TooLargeError):  # sent back, it would be refused for the same reason
+                directives = human_directives(form)
+            found = dict(_sources(directives, form))
+            squeezed = _squeeze(form)
+            expires = self._clock() + _BARE_SECONDS if squeezed == "".join(found) else None
+            for source, directive in found.items():
+                key = self._key(b"r", source)
+                mark = _mark(squeezed, source, expires, origin(directive))
+                known = _decode(entries[key]) if key in entries else self._marks(source)
+                others = [each for each in known if each.digest != mark.digest]
+                entries[key] = msgpack.encode([mark, *others][:_MARKS_KEPT])
 
     def _marks(self, source: str) -> list[_Mark]:
         try:
@@ -121,6 +127,12 @@ class RelayedText:
 
     def _key(self, kind: bytes, text: str) -> bytes:
         return self._scope + kind + _hash(text)
+
+
+def _origin(
+    is_argument: bool, doubt: Callable[[Directive | None], str], directive: Directive | None
+) -> Origin:
+    return Origin(is_argument, doubt(directive))
 
 
 def _sources(directives: Iterable[Directive], text: str) -> Iterator[tuple[str, Directive | None]]:

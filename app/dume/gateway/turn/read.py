@@ -1,8 +1,11 @@
 """Reads one chat request: whose it is, what it may write, and who asks for each directive."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, structs
 
 from dume.access.incoming import Incoming
 from dume.core.directives import ASSISTANT_VERBS, USERS_ALONE, Directive, human_directives
@@ -41,8 +44,7 @@ class Said(NamedTuple):
     doubt: str = ""  # why an assistant's should wait for approval
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     dialect: Dialect
     speakers: Speakers
     entity: Entity
@@ -54,6 +56,7 @@ class Turn:
     said: tuple[Said, ...] = ()
     refusals: tuple[Outcome, ...] = ()
     notices: tuple[str, ...] = ()  # for the model
+    relayed: RelayedText | None = None
 
     @property
     def prompt(self) -> Prompt:
@@ -61,9 +64,11 @@ class Turn:
 
     @property
     def asked(self) -> str:
-        """The human's words, less the directives among them."""
+        """The human's words, less the directives among them. Empty if a model wrote them."""
         slot = self.speakers.newest_slot
-        return self.speakers.asked(slot) if self.voice and slot else ""
+        if not (self.voice and slot) or (self.relayed and self.relayed.wrote(self.voice.words)):
+            return ""
+        return self.speakers.asked(slot)
 
     def asks_to(self, verb: str) -> bool:
         typed = (each.directive for each in self.said if each.origin == "human")
@@ -80,20 +85,19 @@ def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
     if not turn.has_memory:
         return turn
     if speakers.newest_slot is None:
-        return replace(turn, refusals=tuple(_beside_a_result(speakers)))
+        return structs.replace(turn, refusals=tuple(_beside_a_result(speakers)))
     return _with_words(turn, speakers.newest_slot, RelayedText(runtime.cache, scope))
 
 
 def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
     speakers = turn.speakers
     voice = speakers.voice_at(slot)
-    is_models = speakers.is_subagent or relayed.wrote(voice.words)
     try:
         directives = human_directives(voice.words)
     except TooLargeError as error:
-        return replace(turn, refusals=(Outcome("directives", "refused", error.message),))
-    said = tuple(_attributed(directives, voice.words, speakers, relayed))
-    is_models = is_models and not any(each.origin == "human" for each in said)
+        return structs.replace(turn, refusals=(Outcome("directives", "refused", error.message),))
+    said = tuple(_attributed(directives, voice.words, speakers, relayed)) if directives else ()
+    is_models = speakers.is_subagent or any(each.origin == "assistant" for each in said)
     refusals = []
     if not is_models:
         causes = misspellings(voice.prose) or _in_code(voice)
@@ -102,13 +106,10 @@ def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
         writes = (each.directive for each in said if each.directive.verb != "state")
         refusals += (rejected(each, "memory is read-only here.") for each in writes)
         said = tuple(each for each in said if each.directive.verb == "state")
-    if not turn.prompt.has_reply and any(each.directive.problem == _RETURNED for each in said):
-        # A reply that opens a new conversation has been sent back for a title or the like.
-        refusals += (rejected(each.directive, _RETURNED) for each in said)
-        return replace(turn, writable=False, is_side=True, refusals=tuple(refusals))
-    return replace(
+    return structs.replace(
         turn,
         voice=None if is_models else voice,
+        relayed=relayed,
         said=said,
         refusals=tuple(refusals),
         notices=(SHELL_NOTICE,) if speakers.ran_in_shell(slot) else (),
@@ -118,8 +119,6 @@ def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
 def _attributed(
     directives: list[Directive], words: str, speakers: Speakers, relayed: RelayedText
 ) -> Iterator[Said]:
-    if not directives:
-        return
     prompt = speakers.prompt
     opening, rest = opening_directives(words, directives)
     replies = "\n".join(text for it in prompt.items if it.role == "assistant" for text in it.texts)
@@ -162,7 +161,7 @@ def _in_code(voice: Voice) -> list[str]:
     """A message of nothing but a directive in code was copied from somewhere, and is meant."""
     if voice.prose or not (voice.words.startswith("`") and is_short(voice.words)):
         return []
-    inside = voice.words.strip("`").strip()
+    inside = re.sub(r"\A`+(?:\w+\n)?", "", voice.words).rstrip("`").strip()
     directives = human_directives(inside)
     return [_IN_CODE] if directives and not opening_directives(inside, directives)[1] else []
 

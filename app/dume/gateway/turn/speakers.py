@@ -21,7 +21,7 @@ from dume.core.directives import (
     may_hold_directive,
 )
 from dume.core.errors import TooLargeError
-from dume.gateway.turn.clients import CLIENTS, SHAPES, Client, any_of
+from dume.gateway.turn.clients import RECOGNISABLE, SHAPES, Client, any_of
 from dume.gateway.turn.voice import (
     SHORT_MESSAGE,
     Voice,
@@ -54,10 +54,13 @@ class Speakers:
     def __init__(self, prompt: Prompt, headers: Mapping[str, str]) -> None:
         self.prompt = prompt
         self._voices: dict[int, Voice] = {}
-        self.client = next((each for each in CLIENTS if each.is_sender(headers, prompt)), _UNKNOWN)
-        self.is_subagent = self.client.is_subagent(headers, prompt) or _is_delegated(prompt)
+        self.client = next(
+            (each for each in RECOGNISABLE if each.is_sender(headers, prompt)), _UNKNOWN
+        )
+        self.is_subagent = self.client.is_subagent(headers, prompt)
         self.is_side = self.client.is_side(headers, prompt) or _asks_aside(prompt)
         self.session = headers.get(self.client.session_header, "")
+        self.newest_slot = None if self.is_side else self._find_newest()
 
     def voice_at(self, slot: int) -> Voice:
         """The words in the human's place. In a subagent's conversation, a model wrote them."""
@@ -69,11 +72,10 @@ class Speakers:
         """Those words, less the directives among them."""
         return without_directives(self.voice_at(slot).words).strip()
 
-    @cached_property
-    def newest_slot(self) -> int | None:
-        """Of the newest words, while no assistant turn follows them."""
+    def _find_newest(self) -> int | None:
+        """The slot of the newest words, while no assistant turn follows them."""
         items = self.prompt.items
-        for slot in reversed(range(len(items))) if not self.is_side else ():
+        for slot in reversed(range(len(items))):
             if items[slot].role == "assistant":
                 break
             if self.voice_at(slot).words:
@@ -111,7 +113,9 @@ class Speakers:
     def has_outside_text(self) -> bool:
         """A tool's result or an attached file stands somewhere in the request."""
         items = self.prompt.items
-        if self.is_subagent or any(item.holds_result or item.fetched for item in items):
+        if self.is_subagent or "web_search_options" in self.prompt.body.fields:
+            return True
+        if any(item.holds_result or item.fetched for item in items):
             return True
         for slot, item in enumerate(items):
             if item.role == "instructions" and any(map(SHAPES.project_files.search, item.texts)):
@@ -119,6 +123,16 @@ class Speakers:
             if item.role == "user" and (self.voice_at(slot).has_attachments or _attachments(item)):
                 return True
         return any(map(is_summary, items))
+
+    @cached_property
+    def typed_texts(self) -> list[tuple[str, str]]:
+        """Newest first: the words, and in lower case what of them was surely not pasted."""
+        found = []
+        for slot in self.spoken_slots() if not self.is_subagent else ():
+            voice = self.voice_at(slot)
+            typed = voice.words if is_short(voice.words) else voice.prose
+            found.append((voice.words, without_directives(typed).casefold()))
+        return found
 
     def unspoken_texts(self) -> Iterator[str]:
         """All that the model was shown which neither it nor the human said."""
@@ -205,12 +219,14 @@ def is_summary(item: Item) -> bool:
 
 def directives_in(item: Item) -> list[Directive]:
     """Those that a model would read as the human's or its own, whether or not they were saved."""
+    if item.role == "instructions":
+        return []
     texts = item.texts
     if item.holds_result:
         results = (text for _, result in tool_results(item) for text in result)
         texts = [text for text in results if SHAPES.answers.match(text)]
         texts += item.texts if item.role == "user" else ()
-    if item.role == "instructions" or not any(map(may_hold_directive, texts)):
+    if not any(map(may_hold_directive, texts)):
         return []
     if item.role == "assistant":
         return reply_directives("".join(texts))
@@ -234,22 +250,23 @@ def _voice_beside_results(item: Item) -> Voice:
     return Voice("", "\n".join(texts), "")
 
 
-def _is_delegated(prompt: Prompt) -> bool:
-    slot = prompt.first("user")
-    return slot is not None and any(map(SHAPES.delegations.match, prompt.items[slot].texts))
-
-
 def _asks_aside(prompt: Prompt) -> bool:
     slot = _last_user_slot(prompt)
-    texts = prompt.items[slot].texts if slot else []
-    if not texts or any(item.role == "assistant" for item in prompt.items[slot:]):
+    if slot is None:
         return False
-    if any(map(SHAPES.side_requests.match, texts)):
-        return True
-    if prompt.has_reply:
-        return False
-    instructions = (text for it in prompt.items if it.role == "instructions" for text in it.texts)
-    return any(map(SHAPES.side_instructions.match, instructions)) or any(map(_is_transcript, texts))
+    is_first = True
+    for at, item in enumerate(prompt.items):
+        if item.role == "assistant":
+            if at > slot:
+                return False
+            is_first = False
+    for text in prompt.items[slot].texts:
+        if SHAPES.side_requests.match(text) or (is_first and _is_transcript(text)):
+            return True
+    for item in prompt.items[:slot] if is_first else ():
+        if item.role == "instructions" and any(map(SHAPES.side_instructions.match, item.texts)):
+            return True
+    return False
 
 
 def _is_transcript(text: str) -> bool:
@@ -258,8 +275,10 @@ def _is_transcript(text: str) -> bool:
 
 
 def _last_user_slot(prompt: Prompt) -> int | None:
-    slots = reversed(range(len(prompt.items)))
-    return next((slot for slot in slots if prompt.items[slot].role == "user"), None)
+    for slot in reversed(range(len(prompt.items))):
+        if prompt.items[slot].role == "user":
+            return slot
+    return None
 
 
 def _attachments(item: Item) -> list[object]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from dume.core.directives import human_directives
 from dume.core.errors import TooLargeError
 from dume.core.grammar import LINE_START, MID_LINE, Reader, start_of
@@ -15,6 +17,7 @@ from dume.gateway.turn.wrappers import OPENING, Tags, closed_names
 
 SHORT_MESSAGE = 500  # characters; few pages and files are as short
 
+_LONGEST_LEAD = 200
 _MARKS = markup_or(LINE_START, MID_LINE)
 _MARKS_AND_TAGS = markup_or(LINE_START, MID_LINE, OPENING)
 _LEADING_TAG = re.compile(rf"\s*+{OPENING}")
@@ -22,15 +25,14 @@ _ENTITY = re.compile(r"\[(?i:entity)[ \t]*+:[ \t]*+([^\[\]\n]*+)\]")
 _LIKE_ENTITY = re.compile(r"[\[［](?i:entity)")
 
 
-@dataclass(frozen=True, slots=True)
-class Voice:
+class Voice(Struct, frozen=True):
     words: str
     """What the human typed, code and block quotes included."""
     quoted: str
     """All that is not their own voice: wrappers, tool results, code and block quotes."""
     prose: str
     """The words without code and block quotes."""
-    has_attachments: bool = field(default=False, compare=False)
+    has_attachments: bool = False
 
 
 class EntityTag(NamedTuple):
@@ -40,11 +42,10 @@ class EntityTag(NamedTuple):
 
 def split_voice(texts: Sequence[str]) -> Voice:
     """Split the text parts of one user message."""
-    for index, text in enumerate(texts):
-        if index == 0 and (asked := SHAPES.asked_results.match(text)):
-            return tagged_voice([text[asked.end() :], *texts[1:]])
-        if SHAPES.results.match(text) or SHAPES.result_marks.search(text):
-            return nobodys(texts)
+    if texts and (asked := SHAPES.asked_results.match(texts[0])):
+        return tagged_voice([texts[0][asked.end() :], *texts[1:]])
+    if any(map(SHAPES.result_marks.search, texts)):
+        return nobodys(texts)
     own, clients = _without_clients_text(texts)
     voice = _split(own, SHAPES.voice_tags)[0]
     if not clients:
@@ -88,7 +89,11 @@ def _without_clients_text(texts: Sequence[str]) -> tuple[list[str], list[str]]:
     own: list[str] = []
     clients: list[str] = []
     for index, text in enumerate(texts):
+        if SHAPES.results.match(text):
+            clients += texts[index:]
+            break
         if SHAPES.expansions.match(text):
+            own += SHAPES.arguments.findall(text)
             clients += texts[index:]
             break
         if SHAPES.notices.match(text) or SHAPES.summaries.match(text):
@@ -109,7 +114,11 @@ def _split(texts: Sequence[str], voice_tags: Collection[str]) -> tuple[Voice, bo
     if len(texts) == 1 and _is_plain(texts[0]):
         words = _paragraphs([texts[0]])
         return Voice(words, "", words), False
-    parts = [_split_part(text, voice_tags) for text in _whole_wrappers(texts)]
+    parts = []
+    for text in _whole_wrappers(texts):
+        parts.append(_split_part(text, voice_tags))
+        if not parts[-1].voices and "".join(parts[-1].prose).strip():
+            voice_tags = ()  # these are the human's words, and any tag after them is in a page
     is_attached = any(part.has_wrappers for part in parts)
     spoken = [voice for part in parts for voice in part.voices]
     if not spoken:
@@ -122,10 +131,11 @@ def _split(texts: Sequence[str], voice_tags: Collection[str]) -> tuple[Voice, bo
 def _split_part(text: str, voice_tags: Collection[str]) -> "_Pieces":
     """A page may hold a tag for the human's words. A client puts little text before its own."""
     pieces = _Part(text, voice_tags).split()
-    if not (pieces.voices and pieces.lead.strip()):
+    if not pieces.voices or pieces.lead_characters == 0:
         return pieces
     around = "".join(pieces.prose)
-    if len(around) > SHORT_MESSAGE or human_directives(around):
+    is_deep = pieces.lead_characters > _LONGEST_LEAD
+    if is_deep or len(around) > SHORT_MESSAGE or human_directives(around):
         return _Part(text, ()).split()
     return pieces
 
@@ -137,7 +147,7 @@ class _Pieces:
     quoted: list[str] = field(default_factory=list)
     unclosed: str = ""
     voices: list["_Pieces"] = field(default_factory=list)
-    lead: str = ""  # the prose before the first of the voices
+    lead_characters: int = 0  # before the first of the voices; 0 if only wrappers are there
     has_wrappers: bool = False
 
     def say(self, text: str) -> None:
@@ -148,9 +158,9 @@ class _Pieces:
         if kind == "directive":
             self.say(text)
         elif kind == "voice":
-            inside = text[text.index(">") + 1 : text.rindex("</") if "</" in text else None]
-            if not self.voices:
-                self.lead = "".join(self.prose)
+            inside = text[fold(text).index(">") + 1 : text.rindex("</") if "</" in text else None]
+            if not self.voices and "".join(self.words).strip():
+                self.lead_characters = sum(map(len, self.prose + self.quoted))
             self.voices.append(_Part(inside, SHAPES.voice_tags, nested=True).split())
         else:
             self.quoted.append(text)
@@ -211,7 +221,7 @@ class _Part:
 def _is_plain(text: str) -> bool:
     """Most messages have no markup at all."""
     folded = fold(text)
-    return not any(mark in folded for mark in "<>`~") and not folded.isspace()
+    return not ("<" in folded or ">" in folded or "`" in folded or "~" in folded)
 
 
 def _joined(parts: list[_Pieces], around: list[str], is_attached: bool) -> Voice:
