@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from bench.loadkit.report import figure, table
 
@@ -29,9 +30,11 @@ _NUMBER = re.compile(r"\d[\d,.]*(?= |$)")  # a cell that is itself a ratio ends 
 Figures = dict[tuple[str, str], float]  # by row and column
 
 
-def one_round(checkout: Path, benchmark: str) -> Figures:
+def one_round(checkout: Path, benchmark: str, homes: Path) -> Figures:
     python = str(checkout / ".venv/bin/python")
     command = [python, "-m", *BENCHMARKS[benchmark].split(), "--rounds", "1"]
+    if benchmark == "requests":  # building a home takes longer than measuring it
+        command += ["--homes", str(homes)]
     printed = subprocess.check_output(command, cwd=checkout, text=True)
     figures: Figures = {}
     for head, _, *rows in _tables(printed):
@@ -70,12 +73,13 @@ def main() -> None:
     options = cli.parse_args()
     ours: list[Figures] = []
     theirs: list[Figures] = []
-    turns = [(HERE, ours), (options.checkout.resolve(), theirs)]
-    for number in range(options.rounds):
-        for checkout, rounds in turns:
-            rounds.append(one_round(checkout, options.benchmark))
-        turns.reverse()  # so that neither always goes first
-        print(f"Round {number + 1} of {options.rounds} is done.", file=sys.stderr)
+    with TemporaryDirectory() as our_homes, TemporaryDirectory() as their_homes:
+        turns = [(HERE, our_homes, ours), (options.checkout.resolve(), their_homes, theirs)]
+        for number in range(options.rounds):
+            for checkout, homes, rounds in turns:
+                rounds.append(one_round(checkout, options.benchmark, Path(homes)))
+            turns.reverse()  # so that neither always goes first
+            print(f"Round {number + 1} of {options.rounds} is done.", file=sys.stderr)
     print(comparison(ours, theirs))
 
 

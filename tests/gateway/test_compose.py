@@ -61,7 +61,8 @@ class Memory:
 
 class Cache(dict):
     def first(self, keys):
-        return next(((key, self[key]) for key in keys if key in self), None)
+        found = ((key, self[own]) for key in keys for own in reversed(self) if own.startswith(key))
+        return next(found, None)
 
 
 class Talk:

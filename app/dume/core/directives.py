@@ -8,7 +8,16 @@ from itertools import islice
 from dume.core.decoration import plain_human_lines, plain_model_lines, unwrapped
 from dume.core.echoes import Echoes
 from dume.core.errors import TooLargeError
-from dume.core.grammar import LINE_START, MID_LINE, VERBS, Directive, Reader, Verb, start_of
+from dume.core.grammar import (
+    LINE_START,
+    MID_LINE,
+    VERBS,
+    Directive,
+    Reader,
+    Verb,
+    names_dume,
+    start_of,
+)
 from dume.core.markdown import Span, fold, markup_or, scan
 
 __all__ = [
@@ -46,7 +55,7 @@ _INLINE_CODE = re.compile(r"`[^\n]*\Z")
 
 def may_hold_directive(text: str) -> bool:
     """Far quicker than reading the text, and false for nearly all of it."""
-    if "dume" in text.lower():
+    if names_dume(text):
         return True
     return ("!" in text or "！" in text) and _BANG.search(text) is not None
 

@@ -72,6 +72,11 @@ _UNSET_USAGE = "unset takes a key and no value; write `dume: unset KEY`"
 _ARGUMENTS = {"remember": "TEXT", "rule": "TEXT", "bootstrap": "PACK", "forget": "WORDS"}
 
 
+def names_dume(text: str) -> bool:
+    """Lowering bytes is several times quicker than lowering text beyond ASCII."""
+    return b"dume" in text.encode(errors="replace").lower()
+
+
 def start_of(mark: re.Match[str]) -> int:
     """Where the directive found by LINE_START or MID_LINE begins."""
     return mark.start("line") if mark.lastgroup == "line" else mark.start()

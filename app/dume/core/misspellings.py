@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 from itertools import islice
 
-from dume.core.grammar import VERBS
+from dume.core.grammar import VERBS, names_dume
 
 _MOST = 8
 _LINE = re.compile(
@@ -21,7 +21,7 @@ _COMMANDS = {"handoff": "run `dume handoff` in a terminal"}
 
 def misspellings(prose: str) -> list[str]:
     """For each such line, the cause and what to write instead."""
-    if "dume" not in prose.lower():
+    if not names_dume(prose):
         return []
     causes = list(islice(filter(None, map(_problem, _LINE.finditer(prose))), _MOST))
     if _MID_LINE.search(prose):

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from dume.gateway.outcomes import Outcome, notices, rejected
 from dume.gateway.scribe import Dictation
 from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
-from dume.gateway.turn.read import Turn
+from dume.gateway.turn.read import Said, Turn
 from dume.gateway.turn.reply import ReplyReader
 from dume.records.bin import count_bin
 from dume.records.proposals import list_proposals
@@ -48,10 +49,7 @@ class Writer(Struct, frozen=True):
         """The directives in the request. They are durable before the upstream is called."""
         turn = self.turn
         outcomes = list(turn.refusals)
-        said = [
-            each for each in turn.said if each.directive.verb != "state" or each.directive.problem
-        ]
-        if said:
+        if said := list(filterfalse(_only_reads, turn.said)):
             place = self._place(self._turn_mark)
             once = self.request.headers.get("idempotency-key")
             dictation = Dictation(said, turn.entity, self.request.grant, place, once)
@@ -119,3 +117,7 @@ class Writer(Struct, frozen=True):
             if binned := count_bin(snapshot, entity):
                 parts.append(f"Records in the bin: {binned}.")
         return [_STATE_NOTICE, *filter(None, parts)]
+
+
+def _only_reads(said: Said) -> bool:
+    return said.directive.verb == "state" and not said.directive.problem

@@ -12,6 +12,7 @@ import struct
 import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +24,13 @@ from dume.store.environment import Transaction
 MAX_KEY_BYTES = 510
 _ENTRY, _QUEUE = b"e", b"q"
 _HEADER = struct.Struct(">4s8sd")
+_COMPARED = 64  # entries under one prefix
 _EXPIRED_PER_PUT = 64  # beyond one for each item, so that no call pays for a long idle spell
 _EVICTIONS_WHEN_FULL = (1, 4, 16, 64, 256, 1024)  # few at first: evicting takes free pages too
+
+
+class Prefix(bytes):
+    """As a key to look up, it stands for the newest entry whose key starts with it."""
 
 
 class _Entry(NamedTuple):
@@ -57,7 +63,8 @@ class ConversationCache:
             oldest = self._clock() - self._max_age
             with env.begin() as txn:
                 for key in keys:
-                    if (entry := _load(txn, key)) and entry.written > oldest:
+                    entry = _newest_under(txn, key) if type(key) is Prefix else _load(txn, key)
+                    if entry and entry.written > oldest:
                         return key, entry.value
             return None
 
@@ -138,6 +145,15 @@ def _load(txn: Transaction, key: bytes) -> _Entry | None:
         raise DamageError("an entry does not match its checksum")
     _, position, written = _HEADER.unpack_from(row)
     return _Entry(position, written, row[_HEADER.size :])
+
+
+def _newest_under(txn: Transaction, prefix: bytes) -> _Entry | None:
+    cursor = txn.cursor()
+    if not cursor.set_range(_ENTRY + prefix):
+        return None
+    rows = takewhile(lambda row: row.startswith(_ENTRY + prefix), cursor.iternext(values=False))
+    entries = filter(None, [_load(txn, row[1:]) for row in islice(rows, _COMPARED)])
+    return max(entries, key=lambda entry: entry.position, default=None)
 
 
 def _append(txn: Transaction, key: bytes, value: bytes, now: float) -> None:

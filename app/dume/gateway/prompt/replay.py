@@ -1,7 +1,8 @@
 """Under which keys a conversation's edits are cached, and how the next request finds them.
 
-Edits are kept under the hash of their request's messages and, because conversations can begin
-alike, under that hash joined with the reply's. Losing them costs a cache miss and nothing else.
+Edits are kept under the hash of their request's messages joined with the reply's, because
+conversations can begin alike. If a client has changed the reply, the newest edits for that request
+serve. Losing them costs a cache miss and nothing else.
 
 Some clients end a request with a reminder, as last paragraphs or a last instruction, and leave it
 out of the history. Those edits are found only if the text before the reminder is the same, and so
@@ -19,6 +20,7 @@ from msgspec.structs import replace
 
 from dume.gateway.prompt.edits import Previous, PromptEdits
 from dume.gateway.turn.clients import SHAPES
+from dume.store.conversation_cache import Prefix
 from dume.wire.prompt import LEAD, Item, Prompt, reply_digest
 from dume.wire.reply import Reply
 
@@ -106,10 +108,10 @@ class Replay:
     def _by_history(self, edits: PromptEdits, reply: bytes) -> dict[bytes, bytes]:
         last, slot = self._prompt.items[-1], len(self._prompt.items) - 1
         answered = self._key(self._hashes[slot], reply)
-        entries = {self._key(self._hashes[slot]): _SEE + answered, answered: _encode(edits)}
+        entries = {answered: _encode(edits)}
         if last.role == "instructions":
             if slot > 1 and all(each.slot < slot for each in edits.insertions):
-                entries[self._key(self._hashes[slot - 1], reply)] = _SEE + answered
+                entries[self._reminded_key(slot - 1, reply)] = _SEE + answered
         elif _may_shorten(last) and (marks := _marks(last)[:-1]):
             entries[self._shortened_key(slot, marks, reply)] = _encode((answered, marks))
         return entries
@@ -129,15 +131,20 @@ class Replay:
             elif items[sent - 1].role != "assistant":
                 replies += 1
                 yield from self._answered(sent, reply_end)
-            yield _Place(self._key(self._hashes[sent - 1]), sent, sent)
+            yield _Place(Prefix(self._key(self._hashes[sent - 1])), sent, sent)
 
     def _answered(self, sent: int, reply_end: int) -> Iterator[_Place]:
         asked, *reply = self._prompt.items[sent - 1 : reply_end]
         texts = (text for item in reply for text in item.texts)
         digest = reply_digest(texts, [each for item in reply for each in item.reply_ids])
         yield _Place(self._key(self._hashes[sent - 1], digest), sent, reply_end)
+        yield _Place(self._reminded_key(sent - 1, digest), sent, reply_end)
         if asked.role == "user" and (marks := _marks(asked)):
             yield _Place(self._shortened_key(sent - 1, marks, digest), sent, reply_end, marks[-1])
+
+    def _reminded_key(self, slot: int, reply: bytes) -> bytes:
+        """For a request that ended in an instruction, which the history leaves out."""
+        return self._key(self._hashes[slot][::-1], reply)
 
     def _shortened_key(self, slot: int, marks: list[bytes], reply: bytes) -> bytes:
         return self._key(hashlib.sha256(self._hashes[slot - 1] + marks[0]).digest(), reply)

@@ -8,7 +8,13 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from dume.access.incoming import Incoming
-from dume.core.directives import ASSISTANT_VERBS, USERS_ALONE, Directive, human_directives
+from dume.core.directives import (
+    ASSISTANT_VERBS,
+    USERS_ALONE,
+    Directive,
+    human_directives,
+    may_hold_directive,
+)
 from dume.core.errors import TooLargeError
 from dume.core.misspellings import misspellings
 from dume.core.names import Entity
@@ -92,11 +98,14 @@ def read_turn(request: Incoming, dialect: Dialect, runtime: Runtime) -> Turn:
 def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
     speakers = turn.speakers
     voice = speakers.voice_at(slot)
+    notices = (SHELL_NOTICE,) if speakers.ran_in_shell(slot) else ()
+    if not (may_hold_directive(voice.words) or speakers.is_subagent):
+        return structs.replace(turn, voice=voice, relayed=relayed, notices=notices)
     try:
         directives = human_directives(voice.words)
     except TooLargeError as error:
         return structs.replace(turn, refusals=(Outcome("directives", "refused", error.message),))
-    said = tuple(_attributed(directives, voice.words, speakers, relayed)) if directives else ()
+    said = tuple(_attributed(directives, voice.words, speakers, relayed))
     is_models = speakers.is_subagent or any(each.origin == "assistant" for each in said)
     refusals = []
     if not is_models:
@@ -112,7 +121,7 @@ def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
         relayed=relayed,
         said=said,
         refusals=tuple(refusals),
-        notices=(SHELL_NOTICE,) if speakers.ran_in_shell(slot) else (),
+        notices=notices,
     )
 
 

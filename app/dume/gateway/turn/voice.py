@@ -22,7 +22,6 @@ _MARKS = markup_or(LINE_START, MID_LINE)
 _MARKS_AND_TAGS = markup_or(LINE_START, MID_LINE, OPENING)
 _LEADING_TAG = re.compile(rf"\s*+{OPENING}")
 _ENTITY = re.compile(r"\[(?i:entity)[ \t]*+:[ \t]*+([^\[\]\n]*+)\]")
-_LIKE_ENTITY = re.compile(r"[\[［](?i:entity)")
 
 
 class Voice(Struct, frozen=True):
@@ -74,7 +73,7 @@ def without_directives(words: str) -> str:
 
 
 def may_hold_tag(text: str) -> bool:
-    return _LIKE_ENTITY.search(text) is not None
+    return b"entity" in text.encode(errors="replace").lower()
 
 
 def entity_tags(text: str) -> list[EntityTag]:
@@ -220,8 +219,7 @@ class _Part:
 
 def _is_plain(text: str) -> bool:
     """Most messages have no markup at all."""
-    folded = fold(text)
-    return not ("<" in folded or ">" in folded or "`" in folded or "~" in folded)
+    return not ("<" in text or ">" in text or "＞" in text or "`" in text or "~" in text)
 
 
 def _joined(parts: list[_Pieces], around: list[str], is_attached: bool) -> Voice:
