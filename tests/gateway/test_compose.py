@@ -87,16 +87,17 @@ class Talk:
 
 
 @pytest.mark.parametrize("api", APIS, ids=repr)
-def test_a_change_is_a_note_and_a_removal_also_renders_afresh(api):
+@pytest.mark.parametrize(("reply", "old"), [("Hi.", ""), ("You are in the EU.", ", no longer eu")])
+def test_a_change_is_a_note_and_a_removal_also_renders_afresh(api, reply, old):
     talk = Talk(api, DB="pg", REGION="eu")
-    talk.say("Hello")
+    talk.say("Hello", reply=reply)
     talk.memory.change(DB="sqlite")
     assert talk.say("Go on") == "pinned"
     assert talk.seen[-1][1].endswith("[DUME_UPDATE] DB is now sqlite, no longer pg. [/DUME_UPDATE]")
     talk.memory.change(REGION=None)
     assert talk.say("And on") == "outdated"
     assert "REGION" not in talk.seen[0][1] and "DB=sqlite" in talk.seen[0][1]
-    assert "REGION is now unknown, no longer eu." in talk.seen[-1][1]
+    assert f"REGION is now unknown{old}." in talk.seen[-1][1]
 
 
 @pytest.mark.parametrize("api", APIS, ids=repr)

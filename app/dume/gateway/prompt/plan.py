@@ -5,6 +5,7 @@ Two invariants, the first above the second:
 - Each prompt of a conversation extends the one before, so that the upstream's cache holds.
 """
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,14 +15,14 @@ from msgspec.structs import replace
 
 from dume.core import tags
 from dume.gateway.prompt import updates
-from dume.gateway.prompt.edits import Previous, PromptEdits, Rendering
+from dume.gateway.prompt.edits import UNKNOWN, Previous, PromptEdits, Rendering
 from dume.gateway.prompt.excerpts import Excerpt, fitting, recall_note
 from dume.gateway.prompt.state import Layout, State
 from dume.gateway.prompt.updates import Shown
 from dume.gateway.turn.speakers import directives_in, is_summary
 from dume.kinds.cabinet.briefing import rules_line
 from dume.kinds.cabinet.opening import share_budget
-from dume.wire.prompt import LEAD, Prompt
+from dume.wire.prompt import LEAD, Prompt, strings_in
 
 
 class Offer(NamedTuple):
@@ -75,9 +76,7 @@ class Planner(Struct, frozen=True):
             before = replace(before, shown=stale | before.shown)
         changes = updates.changes_since(before.shown, self.state)
         if cause := self._cause_beyond_a_note(before, changes):
-            return Plan(
-                self._afresh(believed={key: before.shown.get(key) for key in changes}), cause
-            )
+            return Plan(self._afresh(believed=self._still_believed(before, changes)), cause)
         if offer.excerpts and before.recalled_bytes > offer.recalled_at_most:
             return Plan(self._afresh(), "budget")
         edits = self._updated(before, changes, self._newly_dictated(previous.sent))
@@ -129,6 +128,16 @@ class Planner(Struct, frozen=True):
         if updates.removes_a_register(changes) and not self.prompt.has_signed_thinking:
             return "outdated"
         return None
+
+    def _still_believed(self, before: PromptEdits, changes: Shown) -> Shown:
+        """To name a removed value that the model can no longer see would only bring it back."""
+        believed = {key: before.shown.get(key) for key in changes}
+        history = "\n".join(strings_in([item.message for item in self.prompt.items])).casefold()
+        for key, old in believed.items():
+            value = (old or "").partition("=")[2].strip('"').casefold()
+            if changes[key] is None and not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", history):
+                believed[key] = UNKNOWN
+        return believed
 
     def _afresh(
         self,
