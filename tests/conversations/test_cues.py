@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dume.recall.cues import asks_to_forget, asks_to_go_on, asks_to_resume
+from dume.recall.cues.matching import asks_to_forget, asks_to_go_on, asks_to_resume
 
 GO_ON = """
 where were we?

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dume.gateway.turn.progress import final_words, goes_on, progress_in
+from dume.gateway.turn.progress.answers import final_words, goes_on
+from dume.gateway.turn.progress.done import progress_in
 from dume.wire.body import Body
 from dume.wire.reply import Reply
 from tests.support.chat import assistant, system, user

@@ -18,7 +18,7 @@ from dume.gateway.prompt.edits import apply_edits
 from dume.gateway.prompt.replay import Replay
 from dume.gateway.prompt.state import Layout
 from dume.gateway.turn.privacy import asks_for_privacy
-from dume.gateway.turn.progress import progress_in
+from dume.gateway.turn.progress.done import progress_in
 from dume.projects.layers import Layers
 from dume.runtime import Runtime
 from dume.settings import load_settings

@@ -22,7 +22,7 @@ from dume.kinds.conversations.changes import Seal, StoreTurns
 from dume.kinds.conversations.marks import find_place
 from dume.kinds.conversations.screening import screened_message
 from dume.kinds.conversations.standing import standing_statements
-from dume.recall.cues import asks_to_forget
+from dume.recall.cues.matching import asks_to_forget
 from dume.records.commit import Ask, Commit
 from dume.records.lateness import LateError
 from dume.records.policy import Author

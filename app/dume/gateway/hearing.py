@@ -13,14 +13,15 @@ from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
 from dume.gateway.turn.privacy import public_prose, without_private
-from dume.gateway.turn.progress import final_words, goes_on, progress_in
+from dume.gateway.turn.progress.answers import final_words, goes_on
+from dume.gateway.turn.progress.done import progress_in
 from dume.gateway.turn.read import Turn
 from dume.gateway.turn.speakers import directives_in, is_short, is_summary, reply_directives
 from dume.gateway.turn.voice import entity_tags, without_directives
 from dume.gateway.turn.wishes import goes_on_from_another
 from dume.kinds.conversations import model
 from dume.kinds.conversations.changes import Heard, Thread
-from dume.recall.cues import asks_to_forget
+from dume.recall.cues.matching import asks_to_forget
 from dume.search.everyday import telling_terms
 from dume.search.terms import query_terms
 from dume.wire.calls import calls_in

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 
-from dume.gateway.turn.progress import goes_on
+from dume.gateway.turn.progress.answers import goes_on
 from dume.gateway.turn.speakers import Speakers
 from dume.telemetry.conversations import ending_of
 from dume.wire.prompt import Item

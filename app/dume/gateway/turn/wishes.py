@@ -3,7 +3,7 @@
 from typing import Literal
 
 from dume.gateway.turn.read import Turn
-from dume.recall.cues import asks_to_forget, asks_to_go_on, asks_to_resume
+from dume.recall.cues.matching import asks_to_forget, asks_to_go_on, asks_to_resume
 from dume.recall.profile import is_about_the_speaker
 
 Wish = Literal["go on", "forget", "summary"]

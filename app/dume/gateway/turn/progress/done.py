@@ -1,0 +1,75 @@
+"""The open to-dos and the edited files that a conversation's steps add up to."""
+
+from typing import NamedTuple
+
+from dume.gateway.turn.progress.files import paths_in
+from dume.gateway.turn.progress.formats import edit_formats
+from dume.gateway.turn.progress.steps import Step, step_of, steps_in, written_steps
+from dume.gateway.turn.progress.todos import TodoChange, open_todos, todo_change
+from dume.wire.edit_blocks import Format
+from dume.wire.prompt import Prompt
+from dume.wire.reply import Reply
+
+MAX_FILES = 50
+_MAX_CHANGES = 2000  # to one list of to-dos
+
+
+class Progress(NamedTuple):
+    todos: list[str] | None  # the open items of the newest list; None if there is no list
+    files: list[str]  # edited, created or deleted: oldest first, each once
+
+
+class _Done(NamedTuple):
+    changes: tuple[TodoChange, ...]  # since the last whole list
+    paths: dict[str, int]  # in the order of their first edits, with the number of the last
+
+    def after(self, steps: list[Step]) -> "_Done":
+        changes, paths = self
+        for step in steps:
+            if change := todo_change(step):
+                changes = (change,) if change.is_whole else (*changes[-_MAX_CHANGES:], change)
+            edited = paths_in(step)
+            if edited and not step.failed:
+                paths = paths | dict.fromkeys(edited, max(paths.values(), default=0) + 1)
+                if len(paths) > 2 * MAX_FILES:
+                    paths = {path: paths[path] for path in _last_edited(paths)}
+        return _Done(changes, paths)
+
+
+def progress_in(prompt: Prompt, start: int, reply: Reply | None) -> Progress:
+    """What the items from slot `start` on show, and the reply.
+
+    An edit counts until its result says that it failed, so a later request may take one back.
+    """
+    formats = edit_formats(prompt)
+    done = _done_in(prompt, range(max(start, 1), len(prompt.items)), formats)
+    if reply is not None:
+        steps = written_steps(reply.text, formats)
+        steps += (step_of(call.joined()) for call in reply.calls)
+        if reply.flawed and reply.calls:
+            steps[-1].call.cut_off = True  # an upstream may close the JSON of half a call
+        done = done.after(steps)
+    changes = done.changes
+    if changes and not changes[0].is_whole:
+        changes = _done_in(prompt, range(1, start), []).changes + changes
+    return Progress(open_todos(changes), _last_edited(done.paths))
+
+
+def _done_in(prompt: Prompt, slots: range, formats: list[Format]) -> _Done:
+    """A reply's calls are settled once the next reply begins, and are then not read again."""
+    items = prompt.items
+
+    def settle(so_far: tuple[_Done, int], slot: int) -> tuple[_Done, int]:
+        done, unsettled = so_far
+        if items[slot].role != "assistant" or items[slot - 1].role == "assistant":
+            return so_far
+        return done.after(steps_in(items[unsettled:slot], formats)), slot
+
+    key = ("done", slots.start, *formats)
+    done, unsettled = prompt.fold(key, settle, (_Done((), {}), slots.start), slots)
+    return done.after(steps_in(items[unsettled : slots.stop], formats))
+
+
+def _last_edited(last_edits: dict[str, int]) -> list[str]:
+    newest = set(sorted(last_edits, key=last_edits.__getitem__)[-MAX_FILES:])
+    return [path for path in last_edits if path in newest]

@@ -1,0 +1,1 @@
+"""What a human's turn asks of memory: to go on with earlier work, or to forget. No I/O."""
