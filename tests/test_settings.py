@@ -45,7 +45,7 @@ def test_the_example_lists_every_setting_with_its_default(load):
 
 
 def test_the_manual_names_every_setting_and_preset():
-    manual = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
     presets = [word for name, each in PRESETS.items() for word in (name, *each[:2]) if word]
     words = [*Settings.model_fields, *UpstreamSettings.model_fields, *presets]
     assert [word for word in words if f"`{word}`" not in manual] == []

@@ -1,4 +1,7 @@
-"""Settings: flags, then the environment, then the TOML file, then these defaults."""
+"""Settings: flags, then the environment, then the TOML file, then these defaults.
+
+The text under each field is its row in docs/reference/settings.md.
+"""
 
 import os
 import tomllib
@@ -78,17 +81,29 @@ class UpstreamSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     models: list[str] = []
+    """The models that it serves. Letter case counts, and `*` and `?` are wildcards."""
     preset: Annotated[PresetName | None, _ANY_CASE] = None
+    """Supplies the URL and the key's variable. By default it is the table's name."""
     base_url: BaseUrl | None = None
+    """The URL, up to and with `/v1`. By default it is the preset's."""
     api_key_env: str | None = None
+    """The variable that holds the key. Set it whenever `base_url` is not the preset's provider."""
     credentials: Annotated[Literal["own", "client"], _ANY_CASE] = "own"
+    """With `client`, it gets the client's key or login in place of its own key."""
     timeout: Duration | None = None
+    """As `upstream_timeout`, which is its default."""
     context_tokens: Count | None = None
+    """As `upstream_context_tokens`, for this upstream."""
     prompt: Annotated[PromptMode | None, _ANY_CASE] = None
+    """As `upstream_prompt`, which is its default."""
     placement: Annotated[Placement | None, _ANY_CASE] = None
+    """As `upstream_placement`, which is its default."""
     history: Annotated[HistoryMode | None, _ANY_CASE] = None
+    """As `upstream_history`, which is its default."""
     hint: bool | None = None
+    """As the setting `hint`, which is its default."""
     private: bool | None = None
+    """As `upstream_private`, for this upstream."""
 
 
 class Settings(BaseSettings):
@@ -101,72 +116,137 @@ class Settings(BaseSettings):
     )
 
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = DEFAULT_HOME
+    """The folder for all data. In a file, a relative path starts at that file."""
     host: str = "127.0.0.1"
+    """The address to serve on."""
     port: Annotated[int, Field(ge=0, le=65535), _NUMBER] = 8095
+    """The port to serve on."""
     workers: Count = 1
+    """How many server processes share the home."""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], _ANY_CASE] = "info"
+    """How much is logged."""
     log_format: Annotated[Literal["text", "json"], _ANY_CASE] = "text"
+    """`json` writes one object a line, with an access line for each request."""
     shutdown_seconds: Count = 30
+    """How long a stopping server waits for the replies under way."""
     client_timeout: Duration = 30
+    """The seconds for which a client may stall in a request. It may leave a reply unread four times
+    as long."""
 
     database_url: SecretStr | None = None
+    """The PostgreSQL database that several nodes share."""
     database_timeout: Duration = 3
+    """The seconds of silence after which the database counts as down, or a writing node as
+    paused."""
 
     upstream_base_url: BaseUrl = Field(
         "http://localhost:11434/v1", validation_alias=_also_bare("upstream_base_url")
     )
+    """The default upstream. Its flag is `--upstream`."""
     upstream_api_key: SecretStr | None = Field(
         None, validation_alias=_also_bare("upstream_api_key")
     )
+    """The default upstream's key. Without one, it gets the client's."""
     upstream_timeout: Duration = Field(600, validation_alias=_also_bare("upstream_timeout"))
+    """The seconds for which an upstream may be silent. There is no total limit."""
     upstream_context_tokens: Count | None = None
+    """The size of the model's context. Unless it is set, Dume asks an Ollama on port 11434. A
+    longer prompt gets a fresh state block, since the upstream may drop old turns."""
     upstream_prompt: Annotated[PromptMode, _ANY_CASE] = "pinned"
+    """`pinned` only appends to a conversation, so the prompt cache holds. `live` renders every turn
+    afresh."""
     upstream_placement: Annotated[Placement, _ANY_CASE] = "system"
+    """Whether the state block joins the first system or user message."""
     upstream_history: Annotated[HistoryMode, _ANY_CASE] = "full"
+    """`window` turns window mode on."""
     upstream_private: bool | None = None
+    """Whether the default upstream is private. Unless this is set, its address decides."""
     upstreams: dict[str, UpstreamSettings] = {}
+    """More upstreams, each in a table `[upstreams.NAME]`."""
 
     default_entity_id: Annotated[str, AfterValidator(_entity_name)] = Field(
         "default", validation_alias=_also_bare("default_entity_id")
     )
+    """The personal entity. A request uses it if it has no project and names no entity. If this
+    names a project, `default` stays the personal entity."""
     entity_from_working_directory: bool = True
+    """Whether each folder that an agent works in gets a project."""
     state_budget: Annotated[int, Field(ge=20)] = 350
+    """Tokens for the state block and a written handoff."""
     rules_budget: Count = 300
+    """Tokens for an entity's rules. A rule that does not fit is refused."""
     recall_budget: Annotated[int, Field(ge=0), _NUMBER] = 600
+    """Tokens that automatic recall may add to a turn; 0 turns it off."""
     profile_budget: Annotated[int, Field(ge=0), _NUMBER] = 300
+    """Tokens for the profile; 0 turns it off."""
     capture: bool = True
+    """Whether conversations are stored, where `dume capture` has not chosen."""
     capture_days: Weight = 365
+    """How long turns are kept; 0 is for good."""
     window_budget: Count = 2000
+    """Tokens in window mode, beyond the instructions and the active turn."""
     window_entities: list[str] = []
+    """Patterns for the entities that use window mode."""
     mcp_tools: Annotated[Literal["minimal", "default", "full"], _ANY_CASE] = "default"
+    """Which list of tools MCP clients may use."""
     assistant_writes: Annotated[Literal["commit", "propose", "off"], _ANY_CASE] = "commit"
+    """What becomes of a model's writes, by reply or by tool. `propose` holds them for your
+    approval, and `off` refuses them."""
     hint: bool = False
+    """Whether each prompt tells the model to save the facts that you state. Small models do so
+    badly."""
     pins_max_megabytes: Count = 256
+    """The size of the conversation cache."""
     pins_max_days: Duration = 7
+    """How long the conversation cache keeps an entry."""
     telemetry_days: Duration = 30
+    """How long each turn's counts and timings are kept."""
     history_days: Weight = 365
+    """How long history and the judge's log of learning are kept; 0 is for good."""
     idempotency_days: Weight = 7
+    """How long a used `Idempotency-Key` is remembered; 0 is for good."""
 
     embedder: Annotated[Literal["auto", "local", "upstream", "off"], _ANY_CASE] = "auto"
+    """What makes vectors for search. `auto` is `upstream` if `embedding_base_url` is set, else
+    `local` if the `semantic` extra is installed."""
     embedding_model: str | None = None
+    """The local default is `Xenova/all-MiniLM-L6-v2`, and any model that fastembed lists will do. A
+    change embeds everything again."""
     embedding_base_url: BaseUrl | None = None
+    """The embedder's server; else the default upstream."""
     embedding_api_key: SecretStr | None = None
+    """That server's key."""
     recall_salience_weight: Weight = 1
+    """How much salience counts among nearly tied hits."""
     recall_recency_weight: Weight = 1
+    """How much age counts among them."""
     recall_recurrence_weight: Weight = 1
+    """How much repetition counts among them."""
     judge_model: str | None = None
+    """A model that learns facts and reviews memories in the background."""
     judge_base_url: BaseUrl | None = None
+    """The judge's server; else the default upstream."""
     judge_api_key: SecretStr | None = None
+    """That server's key."""
     dream_hours: Weight = 24
+    """The hours between dreams; 0 turns them off."""
 
     ingest_roots: list[Path] = []
+    """Folders that every tenant's HTTP and MCP callers may ingest from."""
     code_graph: bool = True
+    """Whether an ingest builds the code graph. If not, the next code query does."""
     allowed_hosts: list[str] = list(LOOPBACK_NAMES)
+    """The `Host` headers to accept, beside loopback names and `host`. `"*"` accepts all."""
     allowed_origins: list[str] = []
+    """The web pages that may call, beside the server's own. `"*"` accepts all."""
     allow_no_auth: bool = False
+    """Whether to serve beyond loopback with no API keys."""
     no_auth_from: Annotated[Literal["anywhere", "subnet"], _ANY_CASE] = "anywhere"
+    """With `subnet`, a caller from beyond the machine's own IPv4 subnets always needs a key."""
     key_requests_per_minute: Count | None = None
+    """The rate of an API key that has no limit of its own."""
     key_storage_megabytes: Annotated[float, Field(gt=0, le=1e12), _NUMBER] | None = None
+    """The storage of an API key that has no limit of its own."""
 
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:

@@ -8,9 +8,9 @@ from dume.code.treesitter import missing_for
 
 __all__ = ["language_for", "missing_for"]
 
-_PYTHON = (".py", ".pyi", ".pyw")
+PYTHON_SUFFIXES = (".py", ".pyi", ".pyw")
 
 
 def language_for(path: str) -> Language | None:
-    language = Python() if path.lower().endswith(_PYTHON) else treesitter.language_for(path)
+    language = Python() if path.lower().endswith(PYTHON_SUFFIXES) else treesitter.language_for(path)
     return language and with_bridges(language)

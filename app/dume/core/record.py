@@ -1,4 +1,7 @@
-"""The 32 bytes of a register, big-endian: entity (16), opcode, flags, Unix seconds, value (8)."""
+"""The 32 bytes of a register, big-endian: entity (16), opcode, flags, Unix seconds, value (8).
+
+The value is an int64, a float64, an enum's number, or the first 8 bytes of the text's SHA-256.
+"""
 
 import hashlib
 import struct

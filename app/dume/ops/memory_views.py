@@ -17,21 +17,32 @@ Weight = Annotated[float, Field(ge=0, le=10)]
 
 
 class NewMemory(Input):
-    content: str
-    kind: Kind | None = None
-    type: str | None = None
-    key: str | None = None
-    tags: list[str] | None = None
-    salience: Salience | None = None
-    pain: Weight | None = None
-    importance: Weight | None = None
-    source: str | None = None
-    speaker: str | None = None
-    thread: str | None = None
-    occurred_at: Moment | None = None
-    pinned: bool | None = None
-    metadata: dict[str, Any] | None = None
-    supersedes: list[str] | str | None = None
+    content: str = Field(description="The text. Only this field is required.")
+    kind: Kind | None = Field(
+        default=None, description="It is `semantic` by default. Only an `episodic` memory can fade."
+    )
+    type: str | None = Field(default=None, description="A free label.")
+    key: str | None = Field(
+        default=None, description="It replaces the last memory with this key, in any letter case."
+    )
+    tags: list[str] | None = Field(default=None, description="Free labels.")
+    salience: Salience | None = Field(default=None, description="From 0 to 1; 0.5 by default.")
+    pain: Weight | None = Field(default=None, description="From 0 to 10; 5 by default.")
+    importance: Weight | None = Field(default=None, description="From 0 to 10; 5 by default.")
+    source: str | None = Field(default=None, description="The client that it came from.")
+    speaker: str | None = Field(default=None, description="Who said it.")
+    thread: str | None = Field(default=None, description="The conversation that it is a turn of.")
+    occurred_at: Moment | None = Field(
+        default=None,
+        description="When it happened, if not now: ISO 8601, Unix seconds, or a date as people "
+        "write it. Without a zone it is local. A date that can be read in two ways is "
+        "refused.",
+    )
+    pinned: bool | None = Field(default=None, description="A pinned memory never fades.")
+    metadata: dict[str, Any] | None = Field(default=None, description="A JSON object of your own.")
+    supersedes: list[str] | str | None = Field(
+        default=None, description="The ids of the memories that it replaces."
+    )
 
     def as_change(self) -> Remember:
         memory = model.Memory(**given_fields(vars(self) | {"supersedes": None}))

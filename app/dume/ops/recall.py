@@ -24,22 +24,40 @@ class Result(Model):
 
     id: str
     content: str
-    score: float
-    source: str  # a document's path; else the client or door that the memory came through
-    relevance: float
-    similarity: float | None
-    timestamp: float  # when a memory happened or was last said; when a file was modified
+    score: float = Field(
+        description="It orders the hits of one query, and means nothing across queries."
+    )
+    source: str = Field(
+        description="A document's path; else the client or door that it came through."
+    )
+    relevance: float = Field(
+        description="The share of the query's words that it holds; rare ones count for more."
+    )
+    similarity: float | None = Field(description="Its cosine with the query, in `hybrid` mode.")
+    timestamp: float = Field(
+        description="When a memory happened or was last said, or when a file was modified."
+    )
     kind: Kind | None = None
     status: Status | None = None
     speaker: str | None = None
     thread: str | None = None
-    rivals: list[str] = Field(default_factory=list)
+    rivals: list[str] = Field(
+        default_factory=list, description="The memories that say the same with another value."
+    )
     paths: list[str] = Field(default_factory=list)
     line: int | None = None
     page: int | None = None
-    read_at: int | None = None  # when a file was read that cannot be checked from here
-    personal: bool = False  # it shows through from beneath a project
-    explanation: dict[str, float] | None = None
+    read_at: int | None = Field(
+        default=None, description="When a file was read that cannot be checked from here."
+    )
+    personal: bool = Field(default=False, description="It shows through from the personal entity.")
+    explanation: dict[str, float] | None = Field(
+        default=None,
+        description="With `explain`, the parts of the score: `words` (BM25), `meaning`, "
+        "`neighbours` (nearby turns), `speaker` and `date` (the query names them), "
+        "`tells_time` (it asks when), `tie_break` (salience, age and repetition), and "
+        "`rivals` and `judge` (a change of places).",
+    )
 
     @classmethod
     def of(cls, recalled: Recalled, explain: bool = False) -> Self:
@@ -90,8 +108,10 @@ class Result(Model):
 
 class Results(Model):
     results: list[Result]
-    mode: Mode
-    pending: int | None  # texts that have no vector yet, if any
+    mode: Mode = Field(
+        description="`hybrid` is by words and meaning, and `lexical` by words alone."
+    )
+    pending: int | None = Field(description="How many texts have no vector yet, if any.")
     notes: list[str]
 
 

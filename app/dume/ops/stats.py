@@ -37,20 +37,25 @@ _REASONS = {
 
 
 class Tokens(Model):
-    tokens_in: int  # with the cached ones
-    tokens_out: int
-    tokens_cached: int
-    tokens_added: int  # always an estimate, as is the next
-    tokens_saved: int
-    estimated: bool  # in, out or both are not from the upstream's `usage`
+    tokens_in: int = Field(description="The whole prompt, with its cached part.")
+    tokens_out: int = Field(description="The reply.")
+    tokens_cached: int = Field(description="What the upstream read from its prompt cache.")
+    tokens_added: int = Field(description="An estimate of Dume's own text in the prompt.")
+    tokens_saved: int = Field(description="An estimate of what window mode left out.")
+    estimated: bool = Field(
+        description="The upstream gave no `usage`. A streamed Chat Completion has it only if the "
+        "client sets `stream_options.include_usage`."
+    )
 
 
 class Runway(Model):
     """As of the newest reply. Only `context_used` is known without `context_tokens`."""
 
-    context_used: int | None = None
+    context_used: int | None = Field(
+        default=None, description="In plus out, on the newest answered turn."
+    )
     context_tokens: int | None = None
-    runway: int | None = None
+    runway: int | None = Field(default=None, description="What that leaves of `context_tokens`.")
     handoff_due: bool = False
 
 
@@ -76,9 +81,11 @@ class Stats(Tokens):
 
 
 class Addition(Model):
-    message: int | None  # the index of the message that it joined; None for the instructions
+    message: int | None = Field(
+        description="The index of the message that it joined; null for the instructions."
+    )
     text: str
-    new: bool  # else it is replayed from an earlier turn
+    new: bool = Field(description="If false, it is replayed from an earlier turn.")
 
 
 # The last four are what can become of one that was held.
@@ -111,21 +118,30 @@ class Request(Runway, Tokens):
     conversation: str
     api: str
     model: str
-    status: int
+    status: int = Field(
+        description="The HTTP status, or 499 if the client left before there was one."
+    )
     streamed: bool
-    complete: bool  # the model's reply came to its end
+    complete: bool = Field(description="The model's reply came to its end.")
     ending: Ending
-    cause: str  # of any ending but the first, for as long as the turn's text is kept
-    duration_ms: float
-    prepare_ms: float  # until the upstream was called
-    upstream_ms: float  # from then until its headers came
-    prompt: str
+    cause: str = Field(
+        description="Why it was not answered, for as long as the turn's text is kept."
+    )
+    duration_ms: float = Field(description="The whole turn.")
+    prepare_ms: float = Field(description="Until the upstream was called.")
+    upstream_ms: float = Field(description="From then until its headers came.")
+    prompt: str = Field(description="As `X-Dume-Prompt`, which `prompt_reason` explains.")
     prompt_reason: str
     committed: int
     rejected: int
     held: int
-    added: list[Addition] | None  # None, like the next, once it is gone, or if it is a colleague's
-    directives: list[DirectiveOutcome] | None
+    added: list[Addition] | None = Field(
+        description="What Dume put in the prompt. It is null once that text has expired or "
+        "anything was forgotten, and for a colleague's turn."
+    )
+    directives: list[DirectiveOutcome] | None = Field(
+        description="Each directive with its `fate`. It is null when `added` is."
+    )
 
 
 class Requests(Page):

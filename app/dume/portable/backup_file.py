@@ -1,7 +1,13 @@
 """The backup format: a ZIP file of a manifest, the cells and the home's own files.
 
-It is permanent, and docs/backup.md describes it. Only members that the manifest names are read,
-and a manifest can name nothing outside the home.
+It is permanent. The file uses deflate and ZIP64, and has a CRC-32 for each member.
+
+- `manifest.json` is a `Manifest`. No cell's revision is higher than its `head`.
+- `cells.bin` has each live cell, in order of tenant, space and key: `_HEADER`, the key, the value.
+- `files/NAME` is each of the manifest's `files`.
+
+A reader ignores other members and fields, and refuses a higher version or an unknown space. A
+manifest can name nothing outside the home.
 """
 
 import lzma

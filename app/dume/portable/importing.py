@@ -1,4 +1,9 @@
-"""Merges an export into an entity, as one change. Whatever the entity has already stays."""
+"""Merges an export into an entity, as one change. Whatever the entity has already stays.
+
+Registers are matched by key and workflows by their words; an opcode or id that is taken is replaced
+by the next free one. Revisions belong to a home, so history keeps its order and times under the
+import's one revision. Values are not rewritten, even if they hold a path.
+"""
 
 from collections import Counter
 from contextlib import AbstractContextManager

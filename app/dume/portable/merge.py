@@ -1,6 +1,10 @@
 """Takes one file's changes into the store, three-way against the last sync.
 
 No file can erase a memory: one whose entry has gone is archived, and returns with its entry.
+
+An edit on one side is taken by the other. Where both changed the same field the file wins, and the
+memory's history keeps the other. Of an entry that a git merge left twice, the wording that is new
+to the store stays. Of two memories with one key, the later stands. A missing file removes nothing.
 """
 
 import hashlib

@@ -46,7 +46,11 @@ def _run_write(draft: CellDraft, write: Write) -> Outcome:
 
 
 def _claim(draft: Draft, once: Once) -> bool:
-    """The request is hashed with the key, which is not stored, so that it cannot be guessed."""
+    """The request is hashed with the key, which is not stored, so that it cannot be guessed.
+
+    The cell's key is 16 bytes of the key's SHA-256. It holds the time of use as a big-endian double
+    and, for a REST request, 8 bytes of that hash.
+    """
     secret = once.key.encode(errors="surrogatepass")
     key = hashlib.sha256(secret).digest()[:16]
     request = hashlib.sha256(secret + once.request).digest()[:8] if once.request else b""

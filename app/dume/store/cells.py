@@ -3,6 +3,17 @@
 Every address ever written is in exactly one of `live` and `tombstones`, and once in `feed`, under
 its latest revision. Reads touch only `live`, so deleted cells cost them nothing. `usage` sums up
 `live`, for each tenant and entity.
+
+    table       key                  value
+    meta        format, head         the format version in ASCII digits; the newest revision
+    meta        swept                the row of `feed` before which there is no tombstone
+    meta        database, commit     in a replica, the ids of its database and its newest commit
+    live        address              revision, value
+    tombstones  address              the revision that deleted it
+    feed        revision, address    empty
+    usage       tenant [, entity]    the size of its rows in `live`
+
+A tenant takes 8 bytes and a space one. Revisions and sizes take 8, big-endian.
 """
 
 from collections.abc import Iterator

@@ -13,13 +13,20 @@ from dume.telemetry.recorder import Recorder
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
-_COUNTERS = (
+COUNTERS = (
     ("requests", "dume_requests", "Chat requests.", ("api", "status")),
-    ("others", "dume_other_requests", "Requests other than chat.", ("door", "status")),
-    ("tokens", "dume_tokens", "Tokens of answered turns.", ("kind", "source")),
+    ("others", "dume_other_requests", "Requests by rest, mcp or passthrough.", ("door", "status")),
+    ("tokens", "dume_tokens", "Tokens, from usage or an estimate.", ("kind", "source")),
     ("directives", "dume_directives", "Directives in chat.", ("origin", "outcome")),
     ("renderings", "dume_prompt_renderings", "Prompts, by X-Dume-Prompt.", ("rendering",)),
 )
+DURATIONS = ("dume_request_duration_seconds", "From a chat request to its reply's end.", ("api",))
+GAUGES = {
+    "dume_streams_in_flight": "Open streamed chats.",
+    "dume_store_revision": "The newest revision on this node.",
+    "dume_store_reachable": "0 while PostgreSQL does not answer.",
+    "dume_store_ready": "0 while a replica is being built.",
+}
 
 
 def exposition(recorder: Recorder | None, store: Store, reachable: bool) -> bytes:
@@ -37,15 +44,14 @@ class _Home(Collector):
 
     def collect(self) -> Iterator[Metric]:
         counts, streams = self._recorder.read(lambda db: (read_counts(db), read_streams(db)))
-        for name, public_name, description, labels in _COUNTERS:
+        for name, public_name, description, labels in COUNTERS:
             family = CounterMetricFamily(public_name, description, labels=labels)
             for (first, second), value in _named(counts, name).items():
                 family.add_metric((first, second)[: len(labels)], value)
             yield family
         yield _durations(counts)
-        yield GaugeMetricFamily("dume_streams_in_flight", "Open streamed chats.", streams)
-        head = self._store.head()
-        yield GaugeMetricFamily("dume_store_revision", "The newest revision on this node.", head)
+        yield _gauge("dume_streams_in_flight", streams)
+        yield _gauge("dume_store_revision", self._store.head())
 
 
 class _Health(Collector):
@@ -53,15 +59,17 @@ class _Health(Collector):
         self._reachable, self._ready = reachable, ready
 
     def collect(self) -> Iterator[Metric]:
-        gauge = GaugeMetricFamily
-        yield gauge("dume_store_reachable", "1 if the authority answers.", self._reachable)
-        yield gauge("dume_store_ready", "0 while a replica is being built.", self._ready)
+        yield _gauge("dume_store_reachable", self._reachable)
+        yield _gauge("dume_store_ready", self._ready)
+
+
+def _gauge(name: str, value: float) -> Metric:
+    return GaugeMetricFamily(name, GAUGES[name], value)
 
 
 def _durations(counts: list[Count]) -> Metric:
-    family = HistogramMetricFamily(
-        "dume_request_duration_seconds", "From a chat request to its reply's end.", labels=["api"]
-    )
+    name, description, labels = DURATIONS
+    family = HistogramMetricFamily(name, description, labels=labels)
     within = _named(counts, "durations")
     for (api, _), seconds in _named(counts, "seconds").items():
         running = accumulate(within.get((api, str(bound)), 0) for bound in BUCKETS)

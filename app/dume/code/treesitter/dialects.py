@@ -114,7 +114,7 @@ _SQL = replace(
     _dialect("sql"), folds_case=True, latest_wins=True, mend=sql.mend, package=locate.no_package
 )
 
-_SUFFIXES = {
+SUFFIXES = {
     ".js .jsx .mjs .cjs": _JAVASCRIPT,
     ".ts .mts .cts": _TYPESCRIPT,
     ".tsx": _TSX,
@@ -131,7 +131,7 @@ _SUFFIXES = {
     ".dart": _DART,
     ".sql": _SQL,
 }
-_BY_SUFFIX = {suffix: one for suffixes, one in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {suffix: one for suffixes, one in SUFFIXES.items() for suffix in suffixes.split()}
 
 
 def dialect_for(path: str) -> Dialect | None:

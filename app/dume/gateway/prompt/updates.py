@@ -2,6 +2,10 @@
 
 A model sees a key in Dume's own text, and in any directive that stands in the history. `shown`
 holds the last of those. Wherever it differs from the state, the newest message gets a note.
+
+A removal also renders the block afresh, since a model goes on giving a value that the block has.
+Nothing can be taken back from a chain, whose input the upstream keeps. If a chain's edits are lost,
+each key that was lately replaced or removed is restated; a forgotten value cannot be corrected.
 """
 
 import hashlib

@@ -10,12 +10,12 @@ from dume.records.screen import Screen
 
 CUT = "…"
 
-_LIMITS = {"title": 1024, "summary": MAX_VALUE_BYTES, "files_touched": MAX_VALUE_BYTES}
-_DEFAULT_LIMIT = 16 * 1024
+LIMITS = {"title": 1024, "summary": MAX_VALUE_BYTES, "files_touched": MAX_VALUE_BYTES}
+DEFAULT_LIMIT = 16 * 1024
 
 
 def optional(screen: Screen, name: str, text: str | None) -> str:
-    limit = _LIMITS.get(name.split("workflow_")[-1], _DEFAULT_LIMIT)
+    limit = LIMITS.get(name.split("workflow_")[-1], DEFAULT_LIMIT)
     return screen.text(name, (text or "").strip(), limit)
 
 

@@ -18,7 +18,7 @@ from dume.kinds.cards.sentry import error_report
 from dume.kinds.cards.trackers import pull_request, ticket
 from dume.kinds.cards.updating import is_given_up
 
-_KINDS: dict[str, Kind] = {
+KINDS: dict[str, Kind] = {
     "pr": "adr",
     "adr": "adr",
     "error": "error",
@@ -28,14 +28,14 @@ _KINDS: dict[str, Kind] = {
     "servicenow": "incident",
 }
 _TRANSLATORS = {"adr": pull_request, "error": error_report, "incident": ticket}
-_IDS = {
+IDS = {
     "adr": "pr_id number id adr_id",
     "error": "fingerprint",
     "incident": "incident_id ticket_id key id",
 }
 # Each field of a card, and the names a payload may give it; the first present counts.
-_CONTEXT = {"module": "module component", "project": "project", "url": "url"}
-_FIELDS = {
+CONTEXT = {"module": "module component", "project": "project", "url": "url"}
+FIELDS = {
     "adr": {
         "title": "title",
         "summary": "summary body description",
@@ -58,7 +58,7 @@ _FIELDS = {
         "details": "details description postmortem",
     },
 }
-_OTHER_NAMES = {"adr": "state merged", "error": "exception count_24h count status", "incident": ""}
+OTHER_NAMES = {"adr": "state merged", "error": "exception count_24h count status", "incident": ""}
 _ENDED = re.compile(
     r"(?i)(?:resolved|closed|done|fixed|completed?|cancell?ed|deleted|archived|ignored)(?![a-z])"
 )
@@ -126,14 +126,14 @@ def _checked_delivery(source: Source) -> Delivery:
 
 
 def _kind_of(intake_type: str) -> Kind:
-    if kind := _KINDS.get(intake_type.strip().lower()):
+    if kind := KINDS.get(intake_type.strip().lower()):
         return kind
-    message = f"`intake_type` is one of {', '.join(_KINDS)}, not {excerpt(intake_type)}."
+    message = f"`intake_type` is one of {', '.join(KINDS)}, not {excerpt(intake_type)}."
     raise InvalidError(message, code="invalid_intake_type")
 
 
 def _names_for(kind: Kind) -> set[str]:
-    groups = [_IDS[kind], *_FIELDS[kind].values(), *_CONTEXT.values(), _OTHER_NAMES[kind]]
+    groups = [IDS[kind], *FIELDS[kind].values(), *CONTEXT.values(), OTHER_NAMES[kind]]
     return set(" ".join(groups).split())
 
 
@@ -143,14 +143,14 @@ def _first(source: Json, names: str, *, prose: bool = False) -> str:
 
 
 def _read_fields(kind: Kind, source: Json, scrubber: _Scrubber) -> Iterator[tuple[str, str]]:
-    for field, names in (_FIELDS[kind] | _CONTEXT).items():
+    for field, names in (FIELDS[kind] | CONTEXT).items():
         if source.keys() & set(names.split()):
             text = _first(source, names, prose=field in SECTIONS)
             yield field, scrubber.text(text) if field in SECTIONS else scrubber.line(text)
 
 
 def _given_id(kind: Kind, source: Json) -> str | None:
-    given = " ".join(_CONTROLS.sub("", _first(source, _IDS[kind])).split())
+    given = " ".join(_CONTROLS.sub("", _first(source, IDS[kind])).split())
     if len(given) > MAX_ID:
         raise invalid(f"The payload's id may have {MAX_ID} characters at most.")
     if not _is_impersonal(given):
@@ -163,11 +163,11 @@ def _is_impersonal(id: str) -> bool:
 
 
 def _derived_id(kind: Kind, fields: dict[str, str], issue: str) -> str:
-    stated = {name: text for name, text in fields.items() if text and name not in _CONTEXT}
+    stated = {name: text for name, text in fields.items() if text and name not in CONTEXT}
     if not stated and issue:
         return digest_id(kind, issue)
     if not stated:
-        expected = ", ".join([_IDS[kind].split()[0], *_FIELDS[kind]])
+        expected = ", ".join([IDS[kind].split()[0], *FIELDS[kind]])
         raise invalid(f"The payload has none of the fields of an {kind} card: {expected}.")
     if kind == "error" and stated.keys() & {"error_class", "failing_method"}:
         where = f"{stated.get('error_class', '')}::{stated.get('failing_method', '')}"

@@ -1,4 +1,8 @@
-"""Sentry's events, issues and alerts, under the field names that Dume documents."""
+"""Sentry's events, issues and alerts, under the field names that Dume documents.
+
+An event's user, request and local variables are left out. Each issue has one card: the first with
+a fingerprint has that as its id, and a later one gets FINGERPRINT-ISSUE.
+"""
 
 from dume.kinds.cards.card import Delivery, Role
 from dume.kinds.cards.ids import sentry_issue_in

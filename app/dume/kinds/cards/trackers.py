@@ -1,4 +1,8 @@
-"""What GitHub, Jira and ServiceNow send, under the field names that Dume documents."""
+"""What GitHub, Jira and ServiceNow send, under the field names that Dume documents.
+
+Jira's summary is the title, and its custom fields are read if the issue came with `expand=names`.
+ServiceNow's priority is the severity, and its configuration item is the module.
+"""
 
 import re
 

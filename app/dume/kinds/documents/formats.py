@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-_SUFFIXES = {
+SUFFIXES = {
     "text": ".txt .text .rst .adoc .org .tex .log .srt .vtt",
     "markdown": ".md .markdown .mdx .mdc",
     "html": ".html .htm .xhtml",
@@ -29,12 +29,12 @@ _SUFFIXES = {
     "doc": ".doc",
     "xls": ".xls",
 }
-_FORMATS = {suffix: form for form, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_FORMATS = {suffix: form for form, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 # The size of these says little of the work.
 COMPRESSED = ("pdf", "docx", "xlsx", "pptx", "odt", "ods", "odp", "epub", "doc", "xls")
 _WITH_FIELDS = ("json", "yaml", "toml", "ini", "properties")
 _PROSE_NAMES = frozenset({"readme", "license", "notice", "changelog", "authors", "todo", "notes"})
-_MANIFESTS = {
+MANIFESTS = {
     "pyproject.toml": "toml:pyproject",
     "cargo.toml": "toml:cargo",
     "package.json": "json:config",
@@ -57,7 +57,7 @@ def reader_kind(name: str) -> str:
         return form
     if form == "yaml" and _COMPOSE.fullmatch(path.stem):
         return "yaml:compose"
-    return _MANIFESTS.get(path.name) or (f"{form}:config" if _is_config(path) else form)
+    return MANIFESTS.get(path.name) or (f"{form}:config" if _is_config(path) else form)
 
 
 def _is_config(path: PurePosixPath) -> bool:

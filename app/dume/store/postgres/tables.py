@@ -3,6 +3,10 @@
 A writer locks the one row of `dume_head` and writes its cells past it, so revision order is commit
 order. `dume_commits` holds each commit's random id for as long as its tombstones are kept: a
 replica whose own commit is there can follow on from it, and any other must be rebuilt.
+
+A sequence would not give that order: a reader that follows one misses rows that commit late. The
+price is that writes take turns. A commit of b writes holds the row for F + b * d, where F is three
+round trips and a flush and d is one write's work, so no number of nodes passes 1 / d a second.
 """
 
 import secrets

@@ -21,7 +21,7 @@ from dume.store.spaces import Space
 _CELLS_A_READ = 5000
 _EVENTS_A_BATCH = 200
 _BYTES_A_BATCH = 256 * 1024
-_KINDS = {
+EVENT_TYPES = {
     Space.HISTORY: "FORGET",  # only forgetting and retention delete or rewrite history
     Space.GONE: "FORGET",
     **{space: event for kind in KINDS for space, event in kind.events.items()},
@@ -54,7 +54,11 @@ def notices_after(
             break
         for change in changes:
             cells += 1
-            if change.tenant == tenant and change.space in _KINDS and change.key.startswith(prefix):
+            if (
+                change.tenant == tenant
+                and change.space in EVENT_TYPES
+                and change.key.startswith(prefix)
+            ):
                 notices.update(dict.fromkeys(_notices_of(change, after)))
         through = max(through, revision)
     return deque(sorted(notices, key=lambda notice: notice.revision)), through
@@ -70,7 +74,7 @@ def _notices_of(change: Change, after: int) -> Iterator[Notice]:
             yield Notice(written, None, change.key)
         if written == change.revision:
             return
-    yield Notice(change.revision, _KINDS[change.space], change.key[:16])
+    yield Notice(change.revision, EVENT_TYPES[change.space], change.key[:16])
 
 
 def take_batch(store: Store, grant: Grant, notices: deque[Notice]) -> list[Told]:

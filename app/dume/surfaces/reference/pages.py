@@ -1,4 +1,4 @@
-"""Each page is a lead and one table."""
+"""All the pages, and those that list the doors' routes, tools and commands."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,8 +13,14 @@ from dume.surfaces.cli.main import create_app
 from dume.surfaces.http.probes import PROBES
 from dume.surfaces.http.upload import UPLOAD_PATH, UPLOAD_SUMMARY
 from dume.surfaces.parameters import Parameter, parameters_of
+from dume.surfaces.reference.chat import directives_page, keys_page
 from dume.surfaces.reference.errors import ERRORS, ON_THE_COMMAND_LINE
+from dume.surfaces.reference.fields import fields_page, settings_page
+from dume.surfaces.reference.formats import cards_page, formats_page
 from dume.surfaces.reference.headers import HEADERS
+from dume.surfaces.reference.limits import limits_page
+from dume.surfaces.reference.markdown import page, table
+from dume.surfaces.reference.monitoring import monitoring_page
 
 _NOTATION = "`x=1` is a default and `x?` is optional."
 _REST = f"""Each route also takes `entity_id`, and one that writes takes `global`. \
@@ -29,14 +35,24 @@ in a JSON body.
   miss that is null, or repeats the right field's value, is ignored too.
 - A register's `key` is its name or its opcode. Two routes call it `opcode`, and replies
   `opcode_name`.
-- See also the [error codes](errors.md) and the [headers](headers.md)."""
+- See also the [error codes](errors.md) and the [headers](headers.md).
+
+Under `/v1`, Dume adds memory to `chat/completions`, `responses` and `messages`, and to their counts
+of tokens. It passes on the other routes for inference, such as `models`, `embeddings` and
+`conversations`, but none for files, fine-tuning or administration."""
 _ERRORS = """Every door reports a failure as `error`, with a `message` for people and a `code` for \
 programs.
 The status is the usual one over HTTP. An upstream's own errors pass through unchanged."""
 _HEADERS = """Letter case makes no difference. Dume keeps `X-Dume-*` from the upstream."""
 _MCP = f"""Each tool also takes `entity_id`, and one that writes takes `global`.
 {_NOTATION} The lists are `minimal`, `default` and
-`full`, each holding the one before; the setting `mcp_tools` chooses among them."""
+`full`, each holding the one before; the setting `mcp_tools` chooses among them.
+
+- Arguments may come as text, such as `"5"` or a JSON object in a string. An optional one that is
+  null or empty counts as left out, and an unknown one is refused.
+- A result is JSON, as text and as structured content; `cabinet_wake` gives text alone. A held write
+  answers with `held` and its proposal's `id`.
+- A failure sets `isError`, changes nothing, and has a [code](errors.md)."""
 _CLI = """Commands on memory work on the home directly, with no server. Each also takes `--json`, \
 `--entity`,
 `--global`, `--tenant` and `--config`. `dume COMMAND --help` explains the options, and
@@ -63,6 +79,14 @@ def pages() -> dict[str, str]:
         "cli.md": _page("Commands", _CLI, ("command", "options", "what it does"), commands),
         "errors.md": _page("Error codes", _ERRORS, ("code", "status", "meaning"), _errors()),
         "headers.md": _page("Headers", _HEADERS, ("header", "in", "meaning"), headers),
+        "settings.md": settings_page(),
+        "directives.md": directives_page(),
+        "names.md": keys_page(),
+        "fields.md": fields_page(),
+        "limits.md": limits_page(),
+        "formats.md": formats_page(),
+        "cards.md": cards_page(),
+        "monitoring.md": monitoring_page(),
     }
 
 
@@ -128,7 +152,4 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _page(title: str, lead: str, columns: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = (columns, ("---",) * len(columns), *rows)
-    cells = (" | ".join(cell.replace("|", "\\|") for cell in line) for line in lines)
-    table = "".join(f"| {line} |\n" for line in cells)
-    return f"# {title}\n\n<!-- Written by scripts/reference. -->\n\n{lead}\n\n{table}"
+    return page(title, lead, table(columns, rows))
