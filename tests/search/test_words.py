@@ -136,3 +136,9 @@ def test_an_excerpt_holds_the_words_asked_for():
     excerpt = best_excerpt(text, ["failover"], 200)
     assert "failover" in excerpt
     assert len(excerpt) <= 202
+
+
+def test_an_accent_in_a_name_leaves_a_question_english():
+    accented = query_terms("Where was the poet Krasiński born?")
+    assert accented == query_terms("Where was the poet Krasinski born?")
+    assert query_terms("What is the word książki?")[-1].accented == "książki"

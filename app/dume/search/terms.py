@@ -48,7 +48,8 @@ def query_terms(query: str) -> list[Term]:
     terms: dict[str, Term] = {}
     for term in sorted(found, key=lambda term: term.is_guess):
         terms.setdefault(term.text, term)
-    if query.isascii() and is_english(set(terms)):  # which spares it other languages' stemmers
+    is_latin = query.isascii() or _has_accents_only_in_names(words, terms)
+    if is_latin and is_english(set(terms)):  # which spares it other languages' stemmers
         terms = {text: Term(text) for text in terms}
     foreign = function_words_in(term.accented for term in found)
     telling = [
@@ -68,6 +69,12 @@ def forms(term: Term, languages: Sequence[str]) -> list[str]:
 def any_of(spellings: Iterable[str]) -> str:
     """An FTS5 expression. Terms hold no signs, so quoting is enough."""
     return " OR ".join(f'"{each}"' for each in spellings)
+
+
+def _has_accents_only_in_names(words: Iterable[str], terms: Iterable[str]) -> bool:
+    """A name's stem would count it twice in the few texts that its accent made look foreign."""
+    accented = (piece for word in words for piece in _PIECE.findall(word) if not piece.isascii())
+    return all(map(str.isascii, terms)) and all(piece[0].isupper() for piece in accented)
 
 
 def _terms_of(word: str) -> Iterator[Term]:
