@@ -68,6 +68,14 @@ def test_a_conversation_met_half_way_is_cut_and_its_past_recalled(api, entity, u
     assert f'"{NEEDLE}"' in seen[-1][1]
 
 
+def test_a_conversation_met_half_way_fills_its_window_at_once(entity, upstream):
+    question = "Could Marmalade survive an earthquake, a flood and a long blackout?"
+    opening = [*filler(1, 900), chat.user(NEEDLE), chat.assistant("It runs in Oslo.")]
+    send(CHAT, entity, [*opening, *filler(150), chat.user(question)])
+    note = upstream.last.messages[-1]["content"]
+    assert NEEDLE in note and "It runs in Oslo." in note
+
+
 def test_history_is_whole_unless_a_window_is_asked_for(entity, upstream):
     history = [*filler(60), chat.user("Go on.")]
     for headers in ({}, {"X-Dume-History": "full"}, WINDOW | {"X-Dume-Memory": "read-only"}):

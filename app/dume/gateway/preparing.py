@@ -25,7 +25,7 @@ from dume.gateway.recalling import QUERY_CHARACTERS, RecallQuery, has_anything, 
 from dume.gateway.remembering import Earlier
 from dume.gateway.services import Services
 from dume.gateway.stored_state import StoredState
-from dume.gateway.turn.read import Turn
+from dume.gateway.turn.read import Turn, located
 from dume.gateway.turn.wishes import Wish
 from dume.gateway.upstream.config import Upstream
 from dume.kinds.conversations.audience import Audience
@@ -144,6 +144,9 @@ class Preparer(Struct, frozen=True):
 
     def _recall(self, prepared: Prepared, *, is_known: bool) -> Recalled:
         turn, runtime, tenant = self.turn, self.services.runtime, self.request.grant.tenant
+        if prepared.composed.drops_turns and not turn.conversation:  # it was stored only just now
+            with runtime.store.read(tenant) as snapshot:
+                turn = located(turn, snapshot)
         occasion = Occasion(
             Asking.of(turn.sought[-QUERY_CHARACTERS:]),
             turn.speakers.is_later_turn,
