@@ -182,3 +182,14 @@ def test_a_list_of_words_is_recalled_only_for_all_of_a_question(entity, upstream
 
     assert recalled(entity, upstream, "Bake me a chocolate cookie from a walnut recipe.") == ""
     assert "spelling.txt" in recalled(entity, upstream, "Where is the walnut?")
+
+
+def test_among_many_documents_a_stray_mention_opens_nothing(entity, upstream):
+    files = {f"part{n}.py": f"def step_{n}(items):\n    return sorted(items)\n" for n in range(500)}
+    files["log.py"] = "# A critical line names the skills folder.\n"
+    files["hops.py"] = "# A redirect drops its cookie, unless the redirect sets that cookie.\n"
+    entity.post("/dume/ingest/upload", files=[("files", each) for each in files.items()])
+
+    assert recalled(entity, upstream, "How can I develop my critical thinking skills?") == ""
+    assert "log.py" in recalled(entity, upstream, "Which line names the skills folder?")
+    assert "hops.py" in recalled(entity, upstream, "Why is the cookie lost after a redirect?")

@@ -96,7 +96,7 @@ class Bearing:
         is_loose = (items["thread"] != 0) | (items["length"] > _LONGEST_SAVED)
         loose = shown & is_loose & ~(items.is_chunk | windowed)
         bearing = shown & ~(passages | loose) & gate.saved(held)
-        if passages.any() and gate.opens_for_documents(held, passages):
+        if passages.any() and gate.opens_for_documents(held, found, passages):
             bearing |= passages & (held.words > 0)
         elif passages.any() and (identifiers := asking.identifiers):
             bearing |= passages & (Holding.of(found, identifiers, *sizes).weight >= LEAST_WEIGHT)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dume.recall.asking import Asking, Cue
-from dume.recall.ranking.catalog import Mask, Selection
-from dume.recall.ranking.holding import Holding
+from dume.recall.ranking.catalog import Mask, Scores, Selection
+from dume.recall.ranking.holding import Holding, Occurrences
 from dume.recall.ranking.items import saying_of
 
 LEAST_WEIGHT = 1.5  # words that nearly everything holds show nothing
@@ -20,9 +20,11 @@ _LEAST_SHARE = {Cue.NONE: 0.49, Cue.OWN: 0.3, Cue.PAST: 0.17}
 _LEAST_SHARE_OF_BULK = 0.5
 _WORDS_OF_A_NEW_SUBJECT = 4  # fewer, in a later turn that asks nothing, are a follow-up
 _WORDS_OF_A_TASK = 3
-_SHARE_WITH_RARE_WORDS, _RARE_WORDS = 0.37, 1.8
-_FEW_PASSAGES, _CHANCE_A_DOUBLING = 1000, 0.07
-_KNOWN_SHARE, _MANY_RARE_WORDS = 0.8, 3.5
+_FEW_PASSAGES, _CHANCE_A_DOUBLING = 100, 0.5
+_FAMILIAR_RARITY = 0.3  # words so common in the documents are their own vocabulary
+_MOST_CHANCE = 1.75  # or a few notes beside a large code base could not be found
+_SURE_SHARE = 0.75
+_KNOWN_SHARE, _MANY_RARE_WORDS = 0.9, 2.8
 _SAVED_SHARE = 0.3  # of the query's weight, or of a short memory's words
 _AMPLE_WORDS = 3.0  # so many words that nothing else holds are enough in a query of any length
 _WHOLE_SHARE = 0.99
@@ -57,18 +59,18 @@ class Gate(NamedTuple):
             turns = turns & ~self.items.is_bulk & ~self.items.only_asks
         return bool((turns & (held.share >= least) & self._is_on_subject(held)).any())
 
-    def opens_for_documents(self, held: Holding, passages: Mask) -> bool:
-        """A large code base holds a few words of any prompt, but seldom its rare ones together."""
+    def opens_for_documents(self, held: Holding, found: Occurrences, passages: Mask) -> bool:
+        """A large code base mentions a few words of any prompt, but seldom dwells on them."""
         asking = self.asking
         if not asking.telling or self._is_follow_up or (asking.is_filler and self.is_later_turn):
             return False
-        # The more passages there are, the more the best of them holds by chance.
-        chance = 1 + _CHANCE_A_DOUBLING * max(math.log2(passages.sum() / _FEW_PASSAGES), 0)
-        share = held.share / chance
-        is_enough = share >= _LEAST_SHARE[Cue.NONE]
-        is_enough |= (share >= _SHARE_WITH_RARE_WORDS) & (held.rare_words >= _RARE_WORDS)
+        if not held.rarities.any():
+            return False
+        dwelt = _dwelt_on(held, found) / _chance(held, int(np.count_nonzero(passages)))
+        is_enough = held.share >= _SURE_SHARE  # as of a fact that is stated only once
+        is_enough |= dwelt >= _LEAST_SHARE[Cue.NONE] * held.rarities.sum()
         if held.known >= _KNOWN_SHARE:  # as of a long bug report
-            is_enough |= held.rare_words >= _MANY_RARE_WORDS * chance
+            is_enough |= dwelt >= _MANY_RARE_WORDS
         is_enough &= ~self.items.is_bulk | (held.share > _WHOLE_SHARE)  # a list of words has many
         is_enough &= (held.words >= self._least_words(_WORDS_OF_A_TASK)) & passages
         return bool((is_enough & (held.weight >= LEAST_WEIGHT)).any())
@@ -99,3 +101,21 @@ class Gate(NamedTuple):
         if asking.cue or not self.is_later_turn:
             return min(2, len(asking.telling))
         return 2 if asking.is_question else of_a_request
+
+
+def _dwelt_on(held: Holding, found: Occurrences) -> Scores:
+    """As `rare_words`, but a word that an item repeats counts up to twice."""
+    gains = held.rarities[found.which] * 2 * found.counts / (found.counts + 1)
+    return np.bincount(found.places, gains, len(held.share)).astype(np.float32)
+
+
+def _chance(held: Holding, passages: int) -> float:
+    """How many times more the best passage holds by chance than it would among a few.
+
+    A turn on another subject is in words that the documents seldom use, and one or two stray
+    mentions then make up most of its weight. The more passages there are, the likelier those are.
+    """
+    doublings = max(math.log2(passages / _FEW_PASSAGES), 0)
+    rarity = float(held.rarities.sum() / np.count_nonzero(held.rarities))
+    strangeness = max(rarity - _FAMILIAR_RARITY, 0)
+    return min(1 + _CHANCE_A_DOUBLING * doublings * strangeness, _MOST_CHANCE)

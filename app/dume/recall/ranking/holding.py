@@ -77,6 +77,7 @@ class Holding(NamedTuple):
     rare_words: Scores  # the same, counted in words that only one item holds
     words: Scores  # how many of the query's they are
     known: float  # the share of the query that any item holds
+    rarities: Scores  # of each term: 1 if one item holds it at most, and 0 if it is not counted
 
     @classmethod
     def of(
@@ -91,4 +92,5 @@ class Holding(NamedTuple):
         weight = found.summed(weights, items)
         words = found.summed(is_counted, items)
         known = float(weights[holders > 0].sum()) / whole
-        return cls(weight, weight / whole, weight / math.log(size), words, known)
+        rarest = math.log(size)
+        return cls(weight, weight / whole, weight / rarest, words, known, weights / rarest)
