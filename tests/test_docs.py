@@ -29,11 +29,13 @@ from tests.support.cli import Cli
 from tests.support.gateway import Gateway
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - set(REFERENCE))]
+CONTENTS = ROOT / "docs" / "README.md"
 
 # A block is only checked, and not run, if it installs, serves or needs another program.
 NOT_RUN = re.compile(
-    r"\b(pip|npm|docker|ollama|pytest|dume serve)\b|-m bench\.|^(scripts|tests|\.ci)/", re.M
+    r"\b(pipx?|npm|docker|ollama|pytest|dume serve)\b|-m bench\.|^(scripts|tests|\.ci)/", re.M
 )
 SERVER = re.compile(r"(?:localhost|127\.0\.0\.1):8095")
 SHOP = {
@@ -84,6 +86,8 @@ def shown(following):
     if following and following[0].info == "text":
         return [following[0].content.strip()]
     is_prose = following and following[0].type == "paragraph_open"
+    if is_prose and following[1].content.endswith(":") and following[3].info == "text":
+        return [following[3].content.strip()]
     return re.findall(r"(?:holds|prints)\s`([^`]+)`", following[1].content) if is_prose else []
 
 
@@ -102,12 +106,16 @@ def commands(script):
     assert not pending, f"a quote is left open in {pending}"
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def pages_with(wanted):
     pages = [page for page in PAGES if any(map(wanted, blocks(page)))]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=name_of)
 
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 class Terminal:
@@ -115,6 +123,7 @@ class Terminal:
 
     def __init__(self, home, address, upstream_url):
         self.cli, self.address = Cli(home, DUME_UPSTREAM_BASE_URL=upstream_url), address
+        self.functions = {}
 
     def run(self, block):
         text = SERVER.sub(self.address, block.text)
@@ -128,12 +137,16 @@ class Terminal:
             return self.cli.env.update(word.split("=", 1) for word in words[1:])
         if words == [".", ".venv/bin/activate"]:  # the tests run in it already
             return None
+        if words[0].endswith("()"):
+            self.functions[words[0].removesuffix("()")] = line
+            return None
         if words[0] == "dume" and not {"|", "<", ">", "&&"} & set(words):
             return self.cli.ok(*(os.path.expanduser(word) for word in words[1:]))  # noqa: PTH111
-        for program in {"sh", words[0]}:
+        for program in {"sh", "curl" if words[0] in self.functions else words[0]}:
             shutil.which(program) or pytest.skip(f"{program} is not installed")
         env = os.environ | self.cli.env
-        done = subprocess.run(["sh", "-c", line], env=env, capture_output=True, timeout=30)
+        script = "".join([*self.functions.values(), line])
+        done = subprocess.run(["sh", "-c", script], env=env, capture_output=True, timeout=30)
         assert done.returncode == 0, done
         return done.stdout.decode()
 
@@ -306,15 +319,26 @@ def links(page):
 def test_each_link_leads_somewhere():
     broken = [
         (page.name, target.name, anchor)
-        for page in [*PAGES, *ROOT.glob("docs/reference/*.md")]
+        for page in [*PAGES, *REFERENCE, ROOT / "CHANGELOG.md"]
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
+def test_the_readme_leads_to_the_contents_and_those_to_every_page():
+    assert CONTENTS in {target for target, _ in links(PAGES[0])}
+    listed = {target for target, _ in links(CONTENTS)}
+    assert {*PAGES[1:], *REFERENCE} - listed == {CONTENTS}
+
+
+def test_the_manual_is_at_most_20000_words():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 20_000
+
+
+def test_the_tutorial_runs_all_but_the_start_of_the_server():
+    scripts = [each for each in blocks(ROOT / "docs" / "tutorial.md") if each.language == "sh"]
+    assert [each.text for each in scripts if not each.runs] == ["scripts/serve\n"]
 
 
 def test_no_block_escapes_by_another_name_for_its_language():

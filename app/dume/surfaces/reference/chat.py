@@ -6,6 +6,7 @@ from typing import get_args
 from dume.core.builtins import BUILT_INS
 from dume.core.directives import ASSISTANT_VERBS
 from dume.core.grammar import Verb
+from dume.core.record import Flag
 from dume.core.schema import MINTED_OPCODES
 from dume.kinds.cabinet.ids import LETTERS
 from dume.kinds.registers.packs import FIRST_OPCODES
@@ -39,6 +40,9 @@ _OPCODES = f"""Each key has a number, its *opcode*. An entity numbers its own ke
 {MINTED_OPCODES[0]} to {MINTED_OPCODES[-1]},
 and never reuses a number. Every entity has the keys below, and the packs \
 {as_code(FIRST_OPCODES)} declare more."""
+_RAW = """A register's `raw_hex` is 32 big-endian bytes: the entity's UUID (16), the opcode (2), \
+flags (2),
+Unix seconds (4) and the value (8). For text, that value is the start of its SHA-256."""
 
 
 def directives_page() -> str:
@@ -52,6 +56,8 @@ def keys_page() -> str:
         "## Registers",
         _OPCODES,
         table(("key", "opcode", "type", "meaning"), _built_ins()),
+        _RAW,
+        table(("flag", "bit"), ((f"`{flag.name}`", f"`{flag.value:#x}`") for flag in Flag)),
         "## Categories of rules and workflows",
         table(("category", "first id"), categories),
     )

@@ -11,6 +11,7 @@ from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
 from dume.gateway.upstream.config import PRESETS
+from dume.ops.code import CodeMap, Dependent, Symbol
 from dume.ops.memory_views import NewMemory
 from dume.ops.recall import Result, Results
 from dume.ops.stats import Addition, DirectiveOutcome, Request
@@ -28,6 +29,9 @@ _MODELS: dict[str, type[BaseModel]] = {
     "A turn in `dume requests`": Request,
     "What was added to that turn": Addition,
     "A directive of that turn": DirectiveOutcome,
+    "A symbol in `dume zoom`": Symbol,
+    "A dependent in `dume impact`": Dependent,
+    "The code map, whose rows refer to each other by position": CodeMap,
 }
 
 
@@ -50,10 +54,12 @@ def fields_page() -> str:
     for title, model in _MODELS.items():
         meanings = _meanings(model)
         rows = [(f"`{name}`", meaning) for name, meaning in meanings.items() if meaning]
-        parts += [f"## {title}", table(("field", "meaning"), rows)]
+        parts.append(f"## {title}")
+        if rows:
+            parts.append(table(("field", "meaning"), rows))
         others = [name for name, meaning in meanings.items() if not meaning]
         if others:
-            parts.append(f"It also has {as_code(others)}.")
+            parts.append(f"Plain fields: {as_code(others)}.")
     return page("Fields", *parts)
 
 

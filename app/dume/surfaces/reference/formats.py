@@ -23,12 +23,14 @@ with its reason."""
 _REGISTERS = f"""Registers come from {as_code(MANIFESTS)} and compose files; from other TOML and \
 INI files; and
 from JSON and YAML that is named like `config`, `settings` or `app`, or lies in a `config` folder.
-Top-level values and ports count. Lock files and test data give none."""
+Top-level values count, as do those of `[project]`, `[tool.poetry]`, `[package]` and
+`[workspace.package]`. A section's or service's ports become `server_port` or `web_port_2`.
+Lock files, and files under `fixtures` or `testdata`, give none."""
 _CARDS = """A payload is an object, JSON text or plain text. Of a field's names, the first that is \
 present counts.
-A card with no id is filed under a hash of its text. An error's fingerprint is `ERR_` and the \
-4-byte
-BLAKE2b of `CLASS::METHOD`."""
+An error's class may also be `exception.type`, and its fingerprint is `ERR_` and the 4-byte BLAKE2b
+of `CLASS::METHOD`. Plain text may begin with its id, as in `PR #42:` or `OPS-7:`. A card with no id
+is filed under a hash of its text."""
 _EXPORTS = f"""An export of version {VERSION} is JSON lines. The field `record` says what a line \
 is. The first is
 `dume_export` and the last is `end`, so a file that was cut short is refused."""
