@@ -3,12 +3,16 @@
 Any process may throw it away, so each use first checks that the files on disk are still the ones
 that are mapped. That also keeps reads away from a truncated file, where they would be a bus error.
 A process that sits on the write lock loses the files too, since the event loop cannot wait for it.
+
+Throwing it away unlinks only the data, so it waits for nobody. The next process to open it replaces
+the lock files, and processes open it in turn: LMDB would make a missing lock file itself, with
+holes, or pair one that is in use with new data.
 """
 
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import RLock
 from typing import TypeVar
@@ -17,12 +21,8 @@ import lmdb
 from lmdb.verify import VerifyError, verify
 
 from dume.core.errors import StoreLockedError
-from dume.store.environment import (
-    Transaction,
-    allocate_lock_file,
-    make_private_directory,
-    open_lmdb,
-)
+from dume.store.environment import Transaction, make_private_directory
+from dume.store.mapping import allocate_lock_file, open_lmdb, used_bytes
 from dume.store.write_lock import WriteLock
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _QUICKLY_WALKED = 16 << 20
 _WRITE_LOCK = "write.lock"
+_OPENING_LOCK = "opening.lock"  # never removed
 _LOCK_SECONDS = 0.5
 
 
@@ -49,6 +50,7 @@ class Disposable:
         self._closed = False
         self._mutex = RLock()
         self._write_lock: WriteLock
+        self._opening_seconds = _LOCK_SECONDS
         self._failures = 0  # in a row
         self.trouble = ""  # why the files cannot be used, while that lasts
 
@@ -82,7 +84,7 @@ class Disposable:
         if not self.trouble:
             log.warning("Starting the scratch data in %s afresh: %s", self._path, error)
         self._release()
-        self._remove()
+        _remove(self._data)
         self._failures += 1
         if self._failures > 1:  # even new files fail
             self.trouble = f"The scratch data in {self._path} cannot be used: {error}"
@@ -99,27 +101,40 @@ class Disposable:
 
     def _open(self) -> lmdb.Environment:
         make_private_directory(self._path)
-        if self._lock.exists() and not self._data.exists():
-            self._remove()  # the lock file counts the commits of the data that is gone
-        for file in (self._data, self._lock):
-            # Closing a lock file would drop this process's locks on it, so never open an old one.
-            with suppress(FileExistsError):
-                file.touch(0o600, exist_ok=False)
-        allocate_lock_file(self._path)
-        self._inodes, self._size = self._look()
-        self._write_lock = WriteLock(self._path / _WRITE_LOCK, _LOCK_SECONDS)
-        try:
-            self._env = open_lmdb(self._path, self._map_size, sync=False)
-        except lmdb.Error:
-            self._write_lock.close()
-            raise
+        with self._turn_to_open():
+            self._env = self._map_files()
         self._inspect(self._env)
         return self._env
+
+    @contextmanager
+    def _turn_to_open(self) -> Iterator[None]:
+        """A process that is suspended in its turn is waited for once, and not at every use."""
+        seconds = self._opening_seconds
+        self._opening_seconds = 0
+        with closing(WriteLock(self._path / _OPENING_LOCK, seconds)) as turn, turn:
+            self._opening_seconds = _LOCK_SECONDS
+            yield
+
+    def _map_files(self) -> lmdb.Environment:
+        if not self._data.exists():
+            self._remove_all()  # the lock file counts the commits of the data that is gone
+            self._data.touch(0o600)
+        allocate_lock_file(self._path)
+        self._inodes, self._size = self._look()
+        with ExitStack() as opened:
+            self._write_lock = WriteLock(self._path / _WRITE_LOCK, _LOCK_SECONDS)
+            opened.callback(self._write_lock.close)
+            env = opened.enter_context(open_lmdb(self._path, self._map_size, sync=False))
+            if self._inodes is None or self._look()[0] != self._inodes:
+                self._remove_all()
+                raise DamageError("the file was thrown away while it was being opened")
+            opened.pop_all()
+        return env
 
     def _inspect(self, env: lmdb.Environment) -> None:
         """A power cut can leave pages on which LMDB aborts the process, so walk them without it."""
         with self.writing(env):  # keeps the file still
-            used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
+            used = used_bytes(env)
             if used > self._map_size:
                 raise DamageError("the file is larger than its limit")
             file = self._data.stat()
@@ -144,10 +159,14 @@ class Disposable:
             self._write_lock.close()
             self._env = None
 
-    def _remove(self) -> None:
-        for file in (self._path / _WRITE_LOCK, self._lock, self._data):
-            with suppress(OSError):
-                file.unlink()
+    def _remove_all(self) -> None:
+        _remove(self._path / _WRITE_LOCK, self._lock, self._data)
+
+
+def _remove(*files: Path) -> None:
+    for file in files:
+        with suppress(OSError):
+            file.unlink()
 
 
 def _has_readers(env: lmdb.Environment) -> bool:

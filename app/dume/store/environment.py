@@ -23,6 +23,7 @@ from typing import Self, TypeAlias, TypeVar
 import lmdb
 
 from dume.core.errors import StoreError, StoreFullError, StoreLockedError
+from dume.store.mapping import allocate_lock_file, open_lmdb, refuse_if_cut_short, used_bytes
 from dume.store.write_lock import WriteLock
 
 T = TypeVar("T")
@@ -31,13 +32,9 @@ Table: TypeAlias = "lmdb._Database"
 
 # A map takes address space, which may be limited. Windows may also allocate all of it on disk.
 DEFAULT_MAP_SIZE = 64 << 20 if sys.platform == "win32" or sys.maxsize < 1 << 32 else 1 << 30
-LIB_VERSION = 0  # LMDB 0.9's file format, whatever py-lmdb's default becomes
-MAX_READERS = 2048
-MAX_TABLES = 16
 GROWTH_TIMEOUT = 30.0
 LOCK_SECONDS = 10
 _OPENING_SECONDS = 0.5  # of waiting for the write lock, before reading goes on without it
-_LOCK_FILE_BYTES = 64 * (MAX_READERS + 2)  # LMDB's header, and a slot for each reader
 _LEAST_FREE_BYTES = 256 << 10
 _FULL_SECONDS = 5  # for which a failed write is taken to show that the disk is full
 _POLL = 0.001
@@ -60,48 +57,11 @@ def sync_directory(path: Path) -> None:
                 os.close(descriptor)
 
 
-def allocate_lock_file(path: Path) -> None:
-    """LMDB maps it with holes, and to touch one on a full disk is a bus error.
-
-    Call this before the directory is opened: closing the file drops this process's locks on it.
-    """
-    file = path / "lock.mdb"
-    if sys.platform != "linux" or (
-        file.exists() and file.stat().st_blocks * 512 >= _LOCK_FILE_BYTES
-    ):
-        return
-    descriptor = os.open(file, os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        os.posix_fallocate(descriptor, 0, _LOCK_FILE_BYTES)
-    finally:
-        os.close(descriptor)
-
-
-def open_lmdb(
-    path: Path, map_size: int, *, sync: bool, metasync: bool = True, readonly: bool = False
-) -> lmdb.Environment:
-    while True:
-        try:
-            return lmdb.open(
-                str(path),
-                map_size=map_size,
-                sync=sync,
-                metasync=metasync,
-                readonly=readonly,
-                mode=0o700,
-                max_readers=MAX_READERS,
-                max_dbs=MAX_TABLES,
-                max_spare_txns=1,
-                lib_version=LIB_VERSION,
-            )
-        except lmdb.MapResizedError:  # another process outgrew the map while it was being opened
-            map_size *= 2
-
-
 class Environment:
     def __init__(self, path: Path, map_size: int, *, replica: bool = False) -> None:
         """A `replica` syncs once a commit, not twice. A power cut may cost it the last one."""
         self.path = path
+        self._data = path / "data.mdb"
         self._map_size = map_size
         self._is_replica = replica
         self.leases: dict[Lease, int] = {}  # with the thread that holds each
@@ -114,10 +74,13 @@ class Environment:
         with ExitStack() as opened:
             try:
                 make_private_directory(path)
-                self._allocate()
+                allocate_lock_file(path)
                 self.write_lock = WriteLock(path / "write.lock", LOCK_SECONDS)
                 opened.enter_context(closing(self.write_lock))
-                self._open(readonly=False)
+                if self._is_new():
+                    self._create()
+                else:
+                    self._open(readonly=False)
             except (lmdb.Error, OSError) as error:
                 raise self.explain(error) from error
             opened.pop_all()
@@ -134,6 +97,7 @@ class Environment:
                 self.transact(lambda _: None)
             return
         try:
+            refuse_if_cut_short(self.lmdb, self._data)
             self._transact(open_tables)
         finally:
             self.write_lock.release()
@@ -196,12 +160,18 @@ class Environment:
         self.lmdb.close()
         self.write_lock.close()
 
-    def _allocate(self) -> None:
-        try:
-            allocate_lock_file(self.path)
-        except OSError:
-            # A store that has been used has its first slots, and must open on a full disk too.
-            if not (self.path / "data.mdb").exists():
+    def _is_new(self) -> bool:
+        return not self._data.exists() or not self._data.stat().st_size
+
+    def _create(self) -> None:
+        """A full disk may take half of the header, and such a file would never open."""
+        with self.write_lock:
+            was_new = self._is_new()
+            try:
+                self._open(readonly=False)
+            except lmdb.Error:
+                if was_new and self._data.exists():
+                    os.truncate(self._data, 0)
                 raise
 
     def _open(self, *, readonly: bool) -> None:
@@ -264,9 +234,7 @@ class Environment:
             return self.lmdb.begin(write=write)
 
     def _double(self) -> None:
-        info = self.lmdb.info()
-        used = (info["last_pgno"] + 1) * self.lmdb.stat()["psize"]
-        self.lmdb.set_mapsize(2 * max(info["map_size"], used))
+        self.lmdb.set_mapsize(2 * max(self.lmdb.info()["map_size"], used_bytes(self.lmdb)))
 
     def _replace_map(self, growths: int, replace: Callable[[], None]) -> None:
         """Call `replace`, unless another thread has done so since the count was `growths`.

@@ -71,7 +71,8 @@ class WriteLock:
         pause = _FIRST_PAUSE
         while not try_lock(self._file):
             waited = time.monotonic() - began
-            if waited > _LEAST_SECONDS and max(waited, _holder(self._file)[1]) > seconds:
+            is_overdue = waited > _LEAST_SECONDS and _holder(self._file)[1] > seconds
+            if is_overdue or waited >= seconds:
                 raise self._error(self._file)
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
