@@ -1,11 +1,13 @@
 """What a home reports of itself is true, and stops being reported with its cause."""
 
+import asyncio
 import shutil
 import sqlite3
 import time
 from contextlib import closing
 from unittest.mock import patch
 
+import httpx
 import pytest
 
 from dume.core.errors import StoreFullError
@@ -15,6 +17,7 @@ from dume.settings import load_settings
 from dume.store.local import LocalStore
 from dume.store.sqlite_file import SqliteFile
 from dume.store.write_lock import WriteLock, try_lock
+from dume.surfaces.http.app import App
 
 
 def test_workers_that_look_at_a_dead_holders_lock_do_not_take_each_other_for_it(tmp_path):
@@ -48,6 +51,21 @@ def test_the_cache_is_found_well_again_without_a_chat(tmp_path):
 
         obstacle.rmdir()
         assert health.now() == []
+
+
+def test_ready_looks_at_the_disk_once_each_time(tmp_path):
+    app = App(load_settings(home=tmp_path))
+
+    async def ask_twice():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http:
+            return [(await http.get("http://localhost/ready")).status_code for _ in range(2)]
+
+    with (
+        app._runtime,
+        patch("dume.runtime.health._FRESH_SECONDS", 60),
+        patch("shutil.disk_usage", wraps=shutil.disk_usage) as look,
+    ):
+        assert (asyncio.run(ask_twice()), look.call_count) == ([200, 200], 2)
 
 
 def test_an_index_with_no_room_is_a_full_disk(tmp_path):

@@ -111,7 +111,8 @@ class App:
             is_behind = scope["path"] not in _PROBES and not await self._store.caught_up()
             if is_behind and self._store.is_cut_off:
                 client.degrade("database-unreachable")
-            for trouble in self._health.now() if is_behind else self._health.lately():
+            looks_afresh = is_behind or scope["path"] == "/ready"
+            for trouble in self._health.now() if looks_afresh else self._health.lately():
                 client.degrade(trouble.cause)
             request = self._guard.admit(scope, headers)
             if scope["type"] == "http":

@@ -10,7 +10,7 @@ def readiness(store: Store, health: Health) -> tuple[int, dict[str, Any]]:
     """It needs no key, so it names causes but no path or process."""
     if not store.ready:
         return 503, {"status": "catching_up"}
-    troubles = health.now()
+    troubles = health.lately()  # as they were just found for this request's headers
     causes = [each.cause for each in troubles]
     if store.is_cut_off:
         causes.append("database-unreachable")
