@@ -164,7 +164,7 @@ def isolate() -> None:
 
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("--faults", type=int, default=1000)
+    cli.add_argument("--faults", type=int, default=1250, help="about a sixth are suspensions")
     cli.add_argument("--seed", type=int, default=1)
     cli.add_argument(
         "--sabotage", action="store_true", help="restore an early backup, so that the run must fail"

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support")
 
 from bench.postgres import Postgres, find_programs  # noqa: E402
-from tests.support import forks  # noqa: E402
+from tests.support import caps, forks  # noqa: E402
 from tests.support.gateway import Gateway  # noqa: E402
 from tests.support.upstream import Upstream  # noqa: E402
 
@@ -53,6 +53,15 @@ def pytest_collection():
 def pytest_collection_modifyitems(items):
     """The longest go first, or the other workers would end the run waiting for them."""
     items.sort(key=lambda item: item.path.name not in _LONGEST)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    mark = item.get_closest_marker("capped")
+    if mark is None:
+        return (yield)
+    with caps.capped(Gateway.running(), **mark.kwargs):
+        return (yield)
 
 
 @pytest.fixture(scope="session")

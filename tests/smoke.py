@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.support import chat
+from tests.support import caps, chat
 from tests.support.cli import Cli
 from tests.support.gateway import Gateway, wait_until
 from tests.support.mcp import over_http
@@ -36,6 +36,7 @@ def use(gateway, upstream):
 
 def main():
     with (
+        caps.capped(seconds=240),
         tempfile.TemporaryDirectory() as folder,
         Upstream() as upstream,
         closing(Gateway(Path(folder), upstream.url)) as gateway,

@@ -197,6 +197,7 @@ class Image:
         return self.context / name
 
 
+@pytest.mark.capped(seconds=240)
 def test_the_dockerfile_steps_make_a_healthy_gateway(
     checkout, upstream, port, tmp_path, tmp_path_factory
 ):

@@ -28,6 +28,7 @@ eth0\t000012AC\t00000000\t0001\t0\t0\t0\t0000FFFF\t0\t0\t0
         ("192.168.1.20", "172.18.0.1", False),
     ],
 )
+@pytest.mark.capped
 def test_a_containers_host_is_near_and_its_neighbours_are_not(
     tmp_path, monkeypatch, peer, caller, is_near
 ):
@@ -38,6 +39,7 @@ def test_a_containers_host_is_near_and_its_neighbours_are_not(
     assert subnet.Subnet().holds_caller(peer, headers) is is_near
 
 
+@pytest.mark.capped
 def test_a_caller_from_afar_needs_a_key(new_gateway):
     gateway = new_gateway(env={"DUME_ALLOW_NO_AUTH": "true", "DUME_NO_AUTH_FROM": "subnet"}).start()
     afar = {subnet.CALLER_HEADER: "203.0.113.9"}

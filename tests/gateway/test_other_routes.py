@@ -13,6 +13,8 @@ from tests.support.gateway import Gateway
 from tests.support.replies import json_reply
 from tests.support.upstream import Upstream
 
+pytestmark = pytest.mark.capped
+
 CONVERSATION = json_reply({"id": "conv_1", "object": "conversation"})
 
 

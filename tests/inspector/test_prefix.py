@@ -11,7 +11,7 @@ from tests.support.gateway import free_port
 from tests.support.nginx import NGINX, running_nginx
 
 CONFIG = Path(__file__).parent.parent.parent / "config/nginx-prefix.conf"
-pytestmark = pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+pytestmark = [pytest.mark.capped, pytest.mark.skipif(not NGINX, reason="nginx is not installed")]
 
 
 @pytest.fixture(scope="module")

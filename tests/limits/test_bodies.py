@@ -18,6 +18,8 @@ from tests.support import chat
 from tests.support.gateway import error_of
 from tests.support.replies import Gate, json_reply, stream
 
+pytestmark = pytest.mark.capped
+
 MB = 1 << 20
 JSON = {"content-type": "application/json"}
 
@@ -32,8 +34,9 @@ def answer_and_forget(request):
     return chat.completion(chat.choice("Fine."))
 
 
-def test_twelve_huge_requests_are_served_in_turn_or_refused(capped, upstream):
-    gateway = capped(1000)
+@pytest.mark.capped(megabytes=1000, seconds=240)
+def test_twelve_huge_requests_are_served_in_turn_or_refused(new_gateway, upstream):
+    gateway = new_gateway().start()
     upstream.standing[chat.PATH] = answer_and_forget
     body, headers = gzip.compress(with_image(60), 1), JSON | {"content-encoding": "gzip"}
 
@@ -92,8 +95,9 @@ def test_room_is_waited_for_given_back_and_refused(monkeypatch):
     assert asyncio.run(scenario()) == (room.ORDINARY_POOL_BYTES, room.LARGE_POOL_BYTES)
 
 
-def test_too_many_parts_are_refused_at_every_door(capped, upstream):
-    gateway = capped(300)
+@pytest.mark.capped(megabytes=300)
+def test_too_many_parts_are_refused_at_every_door(new_gateway, upstream):
+    gateway = new_gateway().start()
     parts = b'{"model":"m","messages":[{"role":"user","content":[' + b"{}," * 7 * MB + b"{}]}]}"
     lists = b"[" + b"[]," * 10 * MB + b"[]]"
     doors = [(chat.PATH, parts), ("/v1/responses", parts), ("/api/mutate", lists), ("/mcp", lists)]
@@ -146,8 +150,9 @@ def test_structure_is_counted_alike_wherever_a_slice_ends(value, slice_bytes, li
         assert refuses(bodies.check_depth, data, limit) == (depth > limit)
 
 
-def test_a_long_history_of_markup_still_saves_its_replys_directive(capped, upstream):
-    entity = capped(300).entity("marked-up")
+@pytest.mark.capped(megabytes=300)
+def test_a_long_history_of_markup_still_saves_its_replys_directive(new_gateway, upstream):
+    entity = new_gateway().start().entity("marked-up")
     markup = "<div class='a'><p>[x](y) `z` **dume** <task>\n```\n> q\n</p>" * 2500
     history = [each(markup) for each in (chat.user, chat.assistant) * 20]
     upstream.script(chat.completion(chat.choice("dume: set db=postgres")))
@@ -166,8 +171,9 @@ def test_a_message_past_the_limit_passes_whole_and_is_not_stored(entity, upstrea
     assert (entity.state(), entity.turns()) == ({"DB": "pg"}, [])
 
 
-def test_an_endless_stream_takes_constant_memory(capped, upstream):
-    entity = capped(100).entity("listener")
+@pytest.mark.capped(megabytes=100)
+def test_an_endless_stream_takes_constant_memory(new_gateway, upstream):
+    entity = new_gateway().start().entity("listener")
     call = {"tool_calls": [{"index": 0, "function": {"arguments": "x" * 4000}}]}
     megabyte = (chat.delta("words " * 700) + chat.chunk(call)) * 120
     upstream.script(stream(chat.delta("dume: set db=pg\n"), *[megabyte] * 150, chat.END))
@@ -179,8 +185,9 @@ def test_an_endless_stream_takes_constant_memory(capped, upstream):
     assert entity.state() == {}
 
 
-def test_a_huge_reply_passes_unread(capped, upstream):
-    gateway = capped(200)
+@pytest.mark.capped(megabytes=200)
+def test_a_huge_reply_passes_unread(new_gateway, upstream):
+    gateway = new_gateway().start()
     upstream.script(stream(*[b" " * MB] * 220).with_headers({"content-type": "application/json"}))
 
     with httpx.stream("POST", gateway.url + chat.PATH, json=chat.body("Draw.")) as reply:

@@ -12,6 +12,8 @@ from tests.support import chat
 from tests.support.gateway import Gateway, error_of, wait_until
 from tests.support.replies import Pause, stream
 
+pytestmark = pytest.mark.capped(megabytes=200)
+
 MB = 1 << 20
 HEAD = b"POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\n"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
@@ -46,7 +48,7 @@ def test_endless_headers_are_refused(gateway, start, endless):
     with connect(gateway) as connection:
         connection.sendall(start)
         with suppress(ConnectionError):
-            for _ in range(20):
+            for _ in range(300):
                 connection.sendall(endless)
         head, _, body = connection.recv(MB).partition(b"\r\n\r\n")
 

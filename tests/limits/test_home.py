@@ -5,8 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import pytest
 
@@ -15,9 +14,11 @@ from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import Actor, tenant_named
 from dume.store.spaces import Space
+from tests.support import caps
 from tests.support.cli import Cli
 from tests.support.gateway import error_of, wait_until
 
+pytestmark = pytest.mark.capped
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's mounts and signals")
 
 STOPS_IN_ITS_COMMIT = """
@@ -100,31 +101,12 @@ def test_a_process_suspended_in_the_cache_costs_only_the_cache(new_gateway, upst
         assert "DB=pg" in upstream.last.prompt
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    """A 24 MB tmpfs in a mount namespace of its own, reached through the process that has it."""
-    script = 'mount -t tmpfs -o size=24m,mode=700 small "$0" && echo mounted && cat'
-    command = [shutil.which("unshare") or pytest.skip("unshare is not installed")]
-    command += ["--map-root-user", "--mount", "sh", "-c", script, tmp_path]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        if keeper.stdout.readline() != b"mounted\n":
-            pytest.skip("this system allows no mount namespace")
-        yield keeper.pid, tmp_path
-
-
-def fill(file):
-    with suppress(OSError), file.open("ab", buffering=0) as filling:
-        while True:
-            filling.write(bytes(4096))
-
-
 @linux
 def test_chat_outlasts_a_full_disk(small_disk, new_gateway, upstream):
-    keeper, folder = small_disk
+    keeper, folder = small_disk.keeper, small_disk.inside
     inside = ["nsenter", "--target", str(keeper), "--user", "--mount", "--preserve-credentials"]
     dume = [*inside, sys.executable, "-m", "dume"]
     gateway = new_gateway(env={"DUME_HOME": str(folder / "home")})
-    filler = Path(f"/proc/{keeper}/root{folder}/filler")
     entity = gateway.entity("shop")
 
     def start():
@@ -134,10 +116,11 @@ def test_chat_outlasts_a_full_disk(small_disk, new_gateway, upstream):
                 [*dume, *gateway.arguments], env=gateway.env, **options
             )
         wait_until(gateway.is_up, timeout=60)
+        caps.hold(gateway.process.pid)
 
     def chat_while_full():
         for turn in range(8):
-            fill(filler)  # another writer takes whatever is freed
+            small_disk.fill()  # another writer takes whatever is freed
             reply = entity.chat(f"Which database do we use, part {turn}?")
             assert reply.status_code == 200
             assert "DB=pg" in upstream.last.prompt
@@ -146,7 +129,7 @@ def test_chat_outlasts_a_full_disk(small_disk, new_gateway, upstream):
     start()
     entity.set(db="pg")
     chat_while_full()
-    fill(filler)
+    small_disk.fill()
     assert "free some space" in error_of(entity.mutate("notes", "a" * 60_000), 507)
     ready = gateway.http.get("/ready")
     assert (ready.status_code, ready.json()["degraded"][0]) == (503, "disk-full")
@@ -157,11 +140,11 @@ def test_chat_outlasts_a_full_disk(small_disk, new_gateway, upstream):
     assert b"is full" in b" ".join(doctor.stdout.split())
 
     gateway.kill()
-    fill(filler)
+    small_disk.fill()
     start()
     chat_while_full()
 
-    filler.unlink()
+    small_disk.free()
     entity.set(region="eu")
     entity.chat("Hello").raise_for_status()
     wait_until(lambda: is_well(gateway))

@@ -20,6 +20,8 @@ from tests.support.gateway import error_of, free_port
 from tests.support.network import Closer
 from tests.support.replies import Reply, json_reply
 
+pytestmark = pytest.mark.capped
+
 SECRET = "hush-7Qx"
 QUERY = f"?api-key={SECRET}"
 

@@ -17,6 +17,8 @@ from tests.support import chat
 from tests.support.gateway import wait_until
 from tests.support.replies import Pause, Reply, json_reply
 
+pytestmark = pytest.mark.capped
+
 FACT = chat.says('{"type": "fact", "importance": "high"}')
 VECTOR = json_reply({"data": [{"embedding": [1, 0]}]})
 QUESTION = questions.appraise("Maya is allergic to nuts.")

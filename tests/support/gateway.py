@@ -6,14 +6,15 @@ import socket
 import time
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from urllib.parse import quote
+from weakref import WeakSet
 
 import httpx
 
-from tests.support import chat, forks
+from tests.support import caps, chat, forks
 
 SETTING_PREFIXES = ("DUME_", "UPSTREAM_", "DEFAULT_ENTITY_ID")
+_gateways = WeakSet()
 
 
 def wait_until(condition, timeout=10):
@@ -60,9 +61,16 @@ class Gateway:
         self.http = httpx.Client(base_url=self.url, timeout=20, trust_env=False, verify=False)
         self.process, self._turns = None, count(next(self._made))
         self._cold = cold or "--workers" in flags
+        _gateways.add(self)
         if toml is not None:
             self.home.mkdir(mode=0o700)
             (self.home / "dume.toml").write_text(toml, encoding="utf-8")
+
+    @staticmethod
+    def running():
+        """The process id of each one that this process has started."""
+        started = [each.process for each in _gateways if each.process]
+        return [process.pid for process in started if process.poll() is None]
 
     def launch(self):
         with (self.folder / "gateway.log").open("ab") as log:
@@ -75,6 +83,7 @@ class Gateway:
                 turn=next(self._turns),
                 cold=self._cold,
             )
+        caps.hold_while_starting(self.process.pid)
         return self
 
     def start(self):
@@ -82,6 +91,9 @@ class Gateway:
 
     def wait_until_ready(self):
         wait_until(lambda: self.is_up("/ready"), timeout=60)
+        if caps.is_in_force():
+            self.http.get("/api/nothing")  # answered once the REST door has loaded
+            caps.hold(self.process.pid)
         return self
 
     def is_up(self, probe="/health"):
@@ -118,9 +130,7 @@ class Gateway:
         return (self.folder / "gateway.log").read_text(encoding="utf-8", errors="replace")
 
     def status(self, size):
-        """One of the sizes that Linux gives of the process, in bytes."""
-        lines = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(lines.partition(f"{size}:")[2].split()[0]) << 10
+        return caps.size_of(self.process.pid, size)
 
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.home.rglob("*") if path.is_file())

@@ -55,6 +55,7 @@ def leaves(tree, path=()):
 
 
 @pytest.mark.parametrize("client", sorted({*CLIENTS} - {"open-webui", *GATEWAY_ONLY}))
+@pytest.mark.capped
 def test_the_stdio_server_is_this_install_however_it_is_spelt(dume, client, monkeypatch):
     monkeypatch.setattr(sys, "executable", "C:\\Users\\Zoë M\\new\\python.exe")
     found = leaves(parsed(dume, client, "--entity", AWKWARD, "--model", AWKWARD))

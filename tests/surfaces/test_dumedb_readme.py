@@ -23,6 +23,7 @@ def test_each_way_to_give_the_port(words, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("module", ["dume", "dume.mcp_server"])
+@pytest.mark.capped
 def test_python_without_a_safe_path_runs_no_file_of_its_folder(module, tmp_path):
     (tmp_path / "secrets.py").write_text("open('ran', 'w').close()")
     command = [sys.executable, "-m", module, "--help"]

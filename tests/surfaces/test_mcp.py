@@ -47,6 +47,7 @@ def test_the_list_gives_effects_and_public_argument_names(agent):
     assert all("entity_id" in tool.input_schema["properties"] for tool in tools.values())
 
 
+@pytest.mark.capped
 def test_schemas_hold_nothing_that_vertex_refuses():
     def check(schema):
         assert "const" not in schema
@@ -61,6 +62,7 @@ def test_schemas_hold_nothing_that_vertex_refuses():
     assert "The key's name" in str(tools["dume_commit_state"]["properties"]["opcode_name"])
 
 
+@pytest.mark.capped
 def test_what_n8n_adds_to_a_call_is_passed_over(agent, entity):
     added = {"toolCallId": "call_1", "sessionId": "s", "action": "sendMessage", "chatInput": "Hi"}
     fact = {"opcode_name": "db", "value": "pg", "entity_id": entity.name}

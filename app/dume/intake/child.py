@@ -5,18 +5,34 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from dume.core.errors import DumeError
+from dume.core.errors import BusyError, DumeError
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_AT_ONCE = 4
+_UNDER_WAY = 32  # each keeps a thread while it waits, and other requests need some
+_running = threading.Semaphore(_AT_ONCE)
+_admitted = threading.Semaphore(_UNDER_WAY)
+
 
 def in_child(work: Callable[[], T]) -> T:
     """`work` and its result are pickled. A `DumeError` is raised again here."""
+    if not _admitted.acquire(blocking=False):
+        raise BusyError(f"{_UNDER_WAY} ingests are under way. Try again when one has ended.")
+    try:
+        with _running:
+            return _run(work)
+    finally:
+        _admitted.release()
+
+
+def _run(work: Callable[[], T]) -> T:
     command = [sys.executable, "-P", "-m", __name__]  # -P: never import from the working folder
     # At normal priority: it takes the write lock, and other writers wait while it holds that.
     done = subprocess.run(command, input=pickle.dumps(work), capture_output=True, check=False)
