@@ -20,7 +20,7 @@ _READERS = """Ingest picks a reader by the file's name, and reads any other text
 PDF needs the
 `documents` extra. A file that cannot be read, or is past a [limit](limits.md#files), is skipped \
 with its reason."""
-_REGISTERS = f"""Registers come from {as_code(MANIFESTS)} and compose files; from other TOML and \
+_REGISTERS = f"""Registers come from {as_code(MANIFESTS)} and `compose.yaml`; from other TOML and \
 INI files; and
 from JSON and YAML that is named like `config`, `settings` or `app`, or lies in a `config` folder.
 Top-level values count, as do those of `[project]`, `[tool.poetry]`, `[package]` and
