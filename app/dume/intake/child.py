@@ -15,16 +15,16 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 4
-_UNDER_WAY = 32  # each keeps a thread while it waits, and other requests need some
-_running = threading.Semaphore(_AT_ONCE)
-_admitted = threading.Semaphore(_UNDER_WAY)
+AT_ONCE = 4
+UNDER_WAY = 32  # each keeps a thread while it waits, and other requests need some
+_running = threading.Semaphore(AT_ONCE)
+_admitted = threading.Semaphore(UNDER_WAY)
 
 
 def in_child(work: Callable[[], T]) -> T:
     """`work` and its result are pickled. A `DumeError` is raised again here."""
     if not _admitted.acquire(blocking=False):
-        raise BusyError(f"{_UNDER_WAY} ingests are under way. Try again when one has ended.")
+        raise BusyError(f"{UNDER_WAY} ingests are under way. Try again when one has ended.")
     try:
         with _running:
             return _run(work)

@@ -10,7 +10,7 @@ from dume.gateway.extraction.learner import MAX_SWEPT
 from dume.gateway.extraction.question import MAX_CHARACTERS as MAX_JUDGED
 from dume.gateway.upstream.relay import MAX_READ_BYTES
 from dume.gateway.upstream.transport import MAX_FETCHED_BYTES
-from dume.intake import exclusions, reduction
+from dume.intake import child, exclusions, reduction
 from dume.intake.readers import blocks, mime, package, parsing, pdf, tables, xml_parts
 from dume.intake.readers.document import DEEPEST
 from dume.intake.readers.fields import MOST_FIELDS
@@ -60,6 +60,7 @@ _REQUESTS = (
         f"{MAX_CONNECTIONS:,}, or half the limit on open files",
         "An idle one is closed, or else the new one gets 503.",
     ),
+    ("ingests", f"{child.UNDER_WAY} under way, of which {child.AT_ONCE} run at once", "503"),
     ("a client that stalls", "the setting `client_timeout`", "408"),
     ("a wait for another process's write", f"{LOCK_SECONDS} seconds", "503"),
     (
