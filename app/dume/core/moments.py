@@ -46,7 +46,7 @@ def local_time(seconds: float) -> datetime:
 
 
 def local_day(seconds: float) -> str:
-    return local_time(seconds).date().isoformat()
+    return (_EPOCH + timedelta(seconds=seconds + _offset_at(seconds))).date().isoformat()
 
 
 def day_start(seconds: float, days_later: int = 0) -> float:

@@ -18,7 +18,8 @@ from dume.core.errors import DumeError
 from dume.gateway.hearing import Hearing
 from dume.gateway.kept_out import is_kept_out
 from dume.gateway.turn.read import Turn
-from dume.kinds.conversations.changes import Seal, StoreTurns
+from dume.kinds.conversations.cells import read_turn
+from dume.kinds.conversations.changes import Heard, Seal, StoreTurns
 from dume.kinds.conversations.marks import find_place
 from dume.kinds.conversations.screening import screened_message
 from dume.kinds.conversations.standing import standing_statements
@@ -38,6 +39,7 @@ _WAITING_BYTES = 64 << 20  # of the requests whose turns are not durable yet
 _LEAST_BYTES = 16 << 10  # that one counts for
 _SLOW_SECONDS = 0.02  # the words do not wait longer for their reply, lest a crash lose them
 _SHARED_SECONDS = 0.05
+_ENTITIES_COMPARED = 4096
 
 
 class Capturer:
@@ -47,8 +49,10 @@ class Capturer:
         self._thread.submit(_compile_patterns)
         self._waiting: dict[Future[None], int] = {}
         self._queued_bytes = 0  # only the event loop adds to this, and only it takes from it
+        self._is_shared = runtime.settings.workers > 1 or bool(runtime.settings.database_url)
+        self._last_heard: dict[bytes, int] = {}  # for each entity, a hash
 
-    def store(self, hearing: Hearing, change: Callable[[], StoreTurns], decided_at: int) -> None:
+    def store(self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int) -> None:
         size = max(len(hearing.request.body), _LEAST_BYTES)
         self._forget_finished()
         if self._waiting and self._queued_bytes + size > _WAITING_BYTES:
@@ -59,12 +63,11 @@ class Capturer:
         self._waiting[done] = size
         self._queued_bytes += size
         self._runtime.records.pending.add(hearing.turn.scope, done)
-        self._thread.submit(self._submit, hearing, change, decided_at, done)
+        self._thread.submit(self._submit, hearing, hear, decided_at, done)
 
     async def shared(self, turn: Turn) -> None:
         """Another process cannot wait for this one's write, so the reply's end does, briefly."""
-        settings = self._runtime.settings
-        if settings.workers > 1 or settings.database_url:
+        if self._is_shared:
             await self._runtime.records.pending.settled(turn.scope, _SHARED_SECONDS)
 
     async def drain(self) -> None:
@@ -76,17 +79,16 @@ class Capturer:
             self._queued_bytes -= self._waiting.pop(oldest)
 
     def _submit(
-        self,
-        hearing: Hearing,
-        change: Callable[[], StoreTurns],
-        decided_at: int,
-        done: Future[None],
+        self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int, done: Future[None]
     ) -> None:
         try:
+            thread, heard = hearing.thread, hear()
+            if self._adds_nothing(hearing.turn.scope, hash((thread, heard)), heard):
+                return done.set_result(None)
             written = self._runtime.records.submit(
                 Author.through(ORIGIN, hearing.request.grant),
                 hearing.turn.entity,
-                [Ask(change())],
+                [Ask(StoreTurns(thread, [self._with_known_statements(hearing, heard)]))],
                 decided_at=decided_at,
                 strict=True,
                 is_patient=True,
@@ -94,22 +96,43 @@ class Capturer:
         except Exception as error:  # noqa: BLE001 - `_finish` logs it
             written = Future()
             written.set_exception(error)
-        written.add_done_callback(partial(_finish, done))
+        return written.add_done_callback(partial(self._finish, hearing.turn.scope, done))
+
+    def _adds_nothing(self, scope: bytes, digest: int, heard: Heard) -> bool:
+        """Most steps of a tool loop edit no file, and so show the turn just as the last did."""
+        is_same = self._last_heard.get(scope) == digest
+        if len(self._last_heard) >= _ENTITIES_COMPARED:
+            self._last_heard.clear()
+        self._last_heard[scope] = digest
+        return is_same and heard.is_repeat and not self._is_shared
+
+    def _with_known_statements(self, hearing: Hearing, heard: Heard) -> Heard:
+        """Finding them is the dearest part of a capture, so words that are stored are spared it."""
+        if not (heard.turn and heard.typed and (heard.is_repeat or heard.was_early)):
+            return heard
+        entity = hearing.turn.entity
+        with self._runtime.store.read(hearing.request.grant.tenant) as snapshot:
+            place = find_place(snapshot, entity, [heard.mark])
+            stored = read_turn(snapshot, entity, place.key) if place else None
+        if stored is None or stored.words != heard.turn.words:
+            return heard
+        return replace(heard, turn=replace(heard.turn, statements=stored.statements), typed="")
+
+    def _finish(self, scope: bytes, done: Future[None], written: Future[Receipt[Commit]]) -> None:
+        error = written.exception()
+        if error:
+            self._last_heard.pop(scope, None)
+        if isinstance(error, DumeError) and not isinstance(error, LateError):
+            log.warning("A turn was not stored: %s", error.message)
+        elif error and not isinstance(error, DumeError):
+            log.error("A turn was not stored.", exc_info=error)
+        done.set_result(None)
 
 
 def _compile_patterns() -> None:
     """Or the first turn would, and on a busy machine the next request would not wait for it."""
     asks_to_forget("Hello.")
     standing_statements(screened_message("Hello."))
-
-
-def _finish(done: Future[None], written: Future[Receipt[Commit]]) -> None:
-    error = written.exception()
-    if isinstance(error, DumeError) and not isinstance(error, LateError):
-        log.warning("A turn was not stored: %s", error.message)
-    elif error and not isinstance(error, DumeError):
-        log.error("A turn was not stored.", exc_info=error)
-    done.set_result(None)
 
 
 def store_history(runtime: Runtime, hearing: Hearing) -> None:
@@ -176,13 +199,15 @@ class Recording:
     def _store(self, reply: Reply | None, failure: str, *, is_early: bool = False) -> None:
         if self._hearing is None:
             return
-        change = partial(_change, self._hearing, reply, failure, is_early, self._has_begun)
-        self._capturer.store(self._hearing, change, self._revision)
+        hear = partial(_heard, self._hearing, reply, failure, is_early, self._has_begun)
+        self._capturer.store(self._hearing, hear, self._revision)
         self._has_begun = True
 
 
-def _change(
+def _heard(
     hearing: Hearing, reply: Reply | None, failure: str, is_early: bool, was_early: bool
-) -> StoreTurns:
-    heard = replace(hearing.newest(reply, failure), is_early=is_early, was_early=was_early)
-    return StoreTurns(hearing.thread, [heard])
+) -> Heard:
+    heard = hearing.newest(reply, failure)
+    if heard.is_repeat:  # it is stored alike, whenever it is heard
+        return heard
+    return replace(heard, is_early=is_early, was_early=was_early)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
+from dume.core.directives import may_hold_directive
 from dume.gateway.turn.privacy import public_prose, without_private
 from dume.gateway.turn.progress.answers import final_words, goes_on
 from dume.gateway.turn.progress.done import progress_in
 from dume.gateway.turn.read import Turn
 from dume.gateway.turn.speakers import directives_in, is_short, is_summary, reply_directives
-from dume.gateway.turn.voice import entity_tags, without_directives
+from dume.gateway.turn.voice import entity_tags, may_hold_tag, without_directives
 from dume.gateway.turn.wishes import goes_on_from_another
 from dume.kinds.conversations import model
 from dume.kinds.conversations.changes import Heard, Thread
@@ -206,7 +207,10 @@ def _is_named(item: Item) -> bool:
 
 
 def _own_words(text: str) -> str:
-    text = without_directives(_without_dumes_text(without_private(text)))
+    text = _without_dumes_text(without_private(text))
+    if not (may_hold_directive(text) or may_hold_tag(text)):
+        return text.strip()
+    text = without_directives(text)
     sources = [each.source for each in reply_directives(text)]
     sources += [each.source for each in entity_tags(text)[:_TAGS_REMOVED]]
     for source in sources:

@@ -21,6 +21,7 @@ from dume.gateway.prompt.excerpts import Excerpt
 from dume.kinds.conversations.audience import Audience
 from dume.kinds.conversations.model import WINDOW, id_of, key_of
 from dume.kinds.documents.files import File
+from dume.kinds.documents.freshness import Sight
 from dume.kinds.documents.passages import Passage, passage_at
 from dume.kinds.memories.ids import PREFIX
 from dume.kinds.memories.model import Memory
@@ -119,13 +120,16 @@ class _Search:
 
     def run(self) -> list[Excerpt]:
         asking = self.asked.occasion.asking
-        names = seeds.asked_about(asking.text)
+        with self.runtime.store.read(self.tenant) as snapshot:
+            has_files = any(snapshot.scan(Space.FILE, self.entity.id))
+        names = seeds.asked_about(asking.text) if has_files else []
         if not (names or self._searches):
             return []
 
         def choose(db: sqlite3.Connection) -> list[Excerpt]:
             by_words = [*self._registers(db), *self._by_words(db)] if self._searches else ()
-            return [*self._constants(db, names), *self._code(db, names), *by_words]
+            by_name = [*self._constants(db, names), *self._code(db, names)] if names else ()
+            return [*by_name, *by_words]
 
         return self.runtime.index.read(self.tenant, self.entity.id, choose) or []
 
@@ -153,7 +157,7 @@ class _Search:
     def _code(self, db: sqlite3.Connection, names: list[str]) -> list[Excerpt]:
         """The symbols that the human names, if their graph is built already."""
         codebase = Codebase(self.runtime.store, self.runtime.index, self.tenant, self.entity.id)
-        graph = codebase.graph(db) if names else None
+        graph = codebase.graph(db)
         if graph is None or (self.beneath and not self.beneath.shows_every_file()):
             return []
         return _symbols(graph, names, int(self.asked.max_bytes * _CODE_SHARE))
@@ -163,11 +167,13 @@ class _Search:
 
     def _by_words(self, db: sqlite3.Connection) -> list[Excerpt]:
         occasion = self.asked.occasion
-        filters = Filters(except_origins=() if occasion.is_windowed else (WINDOW,))
+        filters = Filters(
+            except_origins=() if occasion.is_windowed else (WINDOW,),
+            audience=None if self.beneath else self.asked.audience,
+            sight=Sight(),
+        )
         if self.beneath:
             filters = self.beneath.filters(filters)
-        else:
-            filters = replace(filters, audience=self.asked.audience)
         hits, words = self.runtime.recall.bearing_on(
             self.tenant, self.entity, occasion, filters, db
         )

@@ -52,6 +52,8 @@ class Earlier:
         if not self._room or turn.is_side or turn.speakers.is_subagent or self._wish == "forget":
             return Quoted()
         candidates = self._candidates(snapshot)
+        if not candidates:
+            return Quoted()
         if all_fit(candidates, self._room):
             return _quoted_profile(candidates, "", self._room)
         self.overflow = candidates

@@ -128,6 +128,11 @@ class _Counting(ResponseHandler):
         self.reads += 1
         ResponseHandler.data_received(self, data)
 
+    def resume_reading(self, *args: Any, **options: Any) -> None:
+        """It is called for each chunk that is read, and would run the parser on nothing."""
+        if self._reading_paused:
+            ResponseHandler.resume_reading(self, *args, **options)
+
 
 class _Response(aiohttp.ClientResponse):
     """aiohttp tells neither whether a connection was reused, nor whether half a head came."""

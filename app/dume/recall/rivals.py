@@ -6,7 +6,8 @@ may order memories and nominate them to the judge, and never retires one.
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 
 from dume.kinds.memories.model import Memory
 from dume.search.function_words import STOP_WORDS
@@ -68,5 +69,4 @@ def _subjects_differ(opening: list[str], one: list[str], other: list[str]) -> bo
 
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
+    return sum(takewhile(bool, map(eq, one, other)))

@@ -113,7 +113,8 @@ class Recall:
         db: sqlite3.Connection,
     ) -> Borne:
         """What automatic recall may show, for a caller that is reading the entity's index file."""
-        filters = replace(filters, sight=filters.sight or Sight())
+        if filters.sight is None:
+            filters = replace(filters, sight=Sight())
         with (
             self._catalogs.current(tenant + entity.id, db) as catalog,
             self._store.read(tenant) as snapshot,

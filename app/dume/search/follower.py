@@ -50,13 +50,14 @@ class Follower:
     def catch_up(self, db: sqlite3.Connection) -> None:
         seen, head = _progress(db), self._store.head()
         since = self._checked[1] if self._checked[0] == seen else seen
-        if head - KEPT_REVISIONS <= since <= head and self._is_quiet(since):
+        if head - _MIN_FEED <= since <= head and self._is_quiet(since):
             self._checked = seen, head
             return
         with transaction(db, "IMMEDIATE"):
             # Read only under the lock, or an older view could overwrite another process's newer.
             seen, head = _progress(db), self._store.head()
-            if not max(1, head - KEPT_REVISIONS) <= seen <= head or not self._follow_feed(db, seen):
+            is_in_feed = max(1, head - KEPT_REVISIONS) <= seen <= head
+            if not (is_in_feed and self._follow_feed(db, seen, head)):
                 self._reconcile(db)
             db.execute("UPDATE progress SET revision = ?", (head,))
 
@@ -64,9 +65,11 @@ class Follower:
         changes = self._store.changes(since)
         return not any(map(self._is_ours, islice(changes, _MIN_FEED))) and not any(changes)
 
-    def _follow_feed(self, db: sqlite3.Connection, since: int) -> bool:
+    def _follow_feed(self, db: sqlite3.Connection, since: int, head: int) -> bool:
         """Gives up once other entities' changes have cost more than reading all of ours would."""
         patience = max(_MIN_FEED, db.execute("SELECT max(id) FROM cells").fetchone()[0] or 0)
+        if head - since > patience:
+            return False
 
         def ours() -> Iterator[Change]:
             nonlocal patience
@@ -100,6 +103,8 @@ class Follower:
         for batch in _batches(edits):
             held = _held(db, space, [key for key, _, _ in batch])
             due = [(key, raw, at) for key, raw, at in batch if raw is None or (key, at) not in held]
+            if not due:
+                continue
             keys = {key for key, _, _ in due}
             self._remove(db, space, sorted(row for (key, _), row in held.items() if key in keys))
             self._add(db, space, [Cell(key, raw, at) for key, raw, at in due if raw is not None])

@@ -5,24 +5,17 @@ with higher numbers, and each new one is read once, for all the lists together.
 """
 
 import sqlite3
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dume.search.projection import stemmed_languages
+from dume.search.stems import stemmed
 from dume.search.terms import Term, any_of, forms
-from dume.search.words import TOKENIZER
 
 Rows = NDArray[np.int64]
 Stems = tuple[str, ...]
 
-# FTS5 has no call that stems a word, so texts pass through a table of the connection's own.
-_TEMPORARY = f"""
-CREATE VIRTUAL TABLE temp.asked USING fts5(text, tokenize="{TOKENIZER}", content='', columnsize=0);
-CREATE VIRTUAL TABLE temp.asked_stems USING fts5vocab(temp, asked, instance);
-CREATE VIRTUAL TABLE temp.occurrences USING fts5vocab(main, words, instance)
-"""
 _MOST_BYTES = 32 << 20
 _ENTRY_BYTES = 250
 _MOST_NEW_ROWS = 200  # after more, it is quicker to start again
@@ -43,7 +36,7 @@ class Postings:
         self._catch_up(db)
         languages = stemmed_languages(db)
         spellings = [(term, form) for term in terms for form in forms(term, languages)]
-        self._learn_stems(db, [form for _, form in spellings])
+        self._learn_stems([form for _, form in spellings])
         by_stems = {self._stems[form]: (term, form) for term, form in spellings}
         found: dict[Term, list[Rows]] = {}
         for stems, (term, form) in by_stems.items():
@@ -61,25 +54,22 @@ class Postings:
         self.size = 0
 
     def _catch_up(self, db: sqlite3.Connection) -> None:
-        if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'occurrences'").fetchall():
-            for statement in _TEMPORARY.split(";"):
-                db.execute(statement)
         last_row = db.execute("SELECT coalesce(max(id), 0) FROM cells").fetchone()[0]
         if last_row - self._last_row > _MOST_NEW_ROWS or self.size > _MOST_BYTES:
             self.clear()
         elif last_row > self._last_row and self._rows:
             newer = db.execute("SELECT rowid, text FROM words WHERE rowid > ?", (self._last_row,))
-            for row, stem in _stemmed(db, newer.fetchall()):
+            for row, stem in stemmed(newer.fetchall()):
                 if stem in self._rows:
                     self._newer_rows.setdefault(stem, []).append(row)
                     self.size += 8
         self._last_row = max(last_row, self._last_row)
 
-    def _learn_stems(self, db: sqlite3.Connection, spellings: list[str]) -> None:
+    def _learn_stems(self, spellings: list[str]) -> None:
         unknown = [each for each in dict.fromkeys(spellings) if each not in self._stems]
         self._stems.update(dict.fromkeys(unknown, ()))
         self.size += _ENTRY_BYTES * len(unknown)
-        for place, stem in _stemmed(db, enumerate(unknown)) if unknown else ():
+        for place, stem in stemmed(enumerate(unknown)) if unknown else ():
             self._stems[unknown[place]] += (stem,)
 
     def _rows_of(self, db: sqlite3.Connection, stem: str) -> Rows:
@@ -90,18 +80,6 @@ class Postings:
         elif newer := self._newer_rows.pop(stem, None):
             self._rows[stem] = np.concatenate([self._rows[stem], newer])
         return self._rows[stem]
-
-
-def _stemmed(db: sqlite3.Connection, texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
-    """The stems of numbered texts, in their order."""
-    db.execute("SAVEPOINT asking")
-    try:
-        db.executemany("INSERT INTO asked(rowid, text) VALUES (?, ?)", texts)
-        found = db.execute("SELECT doc, CAST(term AS BLOB) FROM asked_stems ORDER BY doc, offset")
-        return [(number, stem.decode(errors="replace")) for number, stem in found.fetchall()]
-    finally:
-        db.execute("ROLLBACK TO asking")
-        db.execute("RELEASE asking")
 
 
 def _listed(db: sqlite3.Connection, query: str, value: str) -> Rows:

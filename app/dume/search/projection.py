@@ -44,6 +44,7 @@ class Words:
         self.schema = f"""
         CREATE TABLE languages(name TEXT PRIMARY KEY /* of {LANGUAGES} */) WITHOUT ROWID;
         CREATE VIRTUAL TABLE words USING fts5(text, tokenize="{TOKENIZER}");
+        CREATE VIRTUAL TABLE occurrences USING fts5vocab(words, instance);
         INSERT INTO words(words, rank) /* of the spaces {sorted(map(int, readers))} */
             VALUES ('hashsize', {4 << 20}), ('automerge', 8)
         """

@@ -35,6 +35,8 @@ _RULE_WITHDRAWN = (
 def changes_since(shown: Mapping[str, str | None], state: State) -> Shown:
     """The current entry of each key that the model has not been shown as it is."""
     current: Shown = {**state.block.entries, **state.briefing.rules}
+    if current == shown:
+        return {}
     for key, entry in shown.items():
         if key.startswith(_DICTATED_RULE):
             current[key] = entry if entry and _is_in_force(entry, state) else None

@@ -63,7 +63,7 @@ class Heard(Struct, frozen=True):
             return self
         turn = screened_turn(self.turn)
         typed = turn.words if self.typed == self.turn.words else screened_message(self.typed)
-        statements = tuple(standing_statements(typed))
+        statements = tuple(standing_statements(typed)) if typed else turn.statements
         return replace(self, turn=replace(turn, statements=statements), typed="")
 
 

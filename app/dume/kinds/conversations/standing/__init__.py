@@ -114,6 +114,8 @@ def _sentences(text: str) -> Iterator[Span]:
 def _clauses(text: str, sentence: Span) -> list[Span]:
     breaks = compiled(_CLAUSE_BREAK).finditer(text, sentence.start, sentence.end)
     starts = [sentence.start, *(each.end() for each in breaks)]
+    if len(starts) == 1:
+        return [sentence] if sentence.said else []
     ends = [*starts[1:], sentence.end]
     clauses = (_span(text, start, end) for start, end in zip(starts, ends, strict=True))
     return [clause for clause in clauses if clause.said]

@@ -285,13 +285,19 @@ _NAMES_ONE_THING = (
 )
 _SAYS_WHAT_FOR = r"\b(?:to|the|it|an?|when|which|that)\b"
 
+_STATES_A_FACT = rf"(?:{_LIMIT}|{_FACT}|{_CONVENTION})(?!\w)"
+_STATES_A_JUDGEMENT = rf"(?:{_JUDGEMENT})(?! (?:it|that|the|your|myself)\b)"
+_STATES_AN_EFFECT = rf"(?!(?:the|my|which|what|i|we)\b)(?:\S+ ){{1,8}}?{_EFFECT}\b"
+_SAYS_FOR_EVER = rf"\b{_FROM_NOW_ON}\b"
+_SAYS_ONLY_FOR_EVER = rf"(?:{_LEAD_IN} )*{_FROM_NOW_ON}(?:$|(?<=ask)|(?<=write)|(?<=answer))"
+
 
 def is_lasting(clause: str, *, is_in_task: bool) -> bool:
     """Of a clause that is `spelt_out`. In a task, "never use X" is one of its terms."""
     said = compiled(_EMPHASES).sub("", compiled(_LEAD_INS).sub("", clause))
     if _is_order(said, is_in_task):
         return True
-    if opens(rf"(?:{_LIMIT}|{_FACT}|{_CONVENTION})(?!\w)", said):
+    if opens(_STATES_A_FACT, said):
         return not holds(r"\b(?:today|tonight|this (?:morning|week|evening))\b", said)
     if holds(_FOR_NOW, said):
         return False
@@ -300,12 +306,12 @@ def is_lasting(clause: str, *, is_in_task: bool) -> bool:
 
 def is_for_ever(clause: str) -> bool:
     """Whether an order in it is a standing one."""
-    return holds(rf"\b{_FROM_NOW_ON}\b", clause)
+    return holds(_SAYS_FOR_EVER, clause)
 
 
 def is_only_for_ever(clause: str) -> bool:
     """Whether it makes the order that follows it a standing one."""
-    return opens(rf"(?:{_LEAD_IN} )*{_FROM_NOW_ON}(?:$|(?<=ask)|(?<=write)|(?<=answer))", clause)
+    return opens(_SAYS_ONLY_FOR_EVER, clause)
 
 
 def is_command(clause: str) -> bool:
@@ -334,9 +340,9 @@ def _is_aversion(said: str) -> bool:
 
 
 def _is_taste(said: str) -> bool:
-    if opens(rf"(?:{_JUDGEMENT})(?! (?:it|that|the|your|myself)\b)", said):
+    if opens(_STATES_A_JUDGEMENT, said):
         return True
-    if opens(rf"(?!(?:the|my|which|what|i|we)\b)(?:\S+ ){{1,8}}?{_EFFECT}\b", said):
+    if opens(_STATES_AN_EFFECT, said):
         return _is_general(said) and not opens("they", said)
     rest = _after(_TASTE, said)
     if rest is None or holds(r"\b(?:t?here|instead)$|^\w+ better$", rest):
@@ -356,5 +362,5 @@ def _is_general(rest: str) -> bool:
 
 
 def _after(form: str, said: str) -> str | None:
-    found = compiled(rf"{form}(?:(?<= )|(?!\w) ?)").match(said)
+    found = compiled(form, r"(?:(?<= )|(?!\w) ?)").match(said)
     return said[found.end() :] if found else None

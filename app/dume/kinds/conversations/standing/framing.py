@@ -3,7 +3,7 @@
 Every function reads text that is `spelt_out`.
 """
 
-from dume.kinds.conversations.standing.patterns import either, holds, one_of, opens
+from dume.kinds.conversations.standing.patterns import compiled, either, holds, one_of, opens
 
 _POLITELY = (
     r"(?:(?:and|but|so|now|also|ok|okay|then|please|just|hey|hi|(?:can|could|would) you),? )*"
@@ -51,6 +51,7 @@ _WORKING_ON_TEXT = either(r"""
     | перевед\w+ | исправь\w*
 """)
 _WORKS_ON_TEXT = rf"\b{_WORKING_ON_TEXT}\b|翻[译譯訳]|改写|润色|英訳|添削|校正|訳して"
+_ORDERS_WORK_ON_TEXT = rf"{_POLITELY}(?:{_WORKING_ON_TEXT}|(?:is|was) (?:this|that) )"
 _PRETENDING = either(r"""
     \b(?:pretend|imagine|suppose|role.?play|hypothetical\w*|in character|persona|let us (?:say
       |play|assume))\b
@@ -85,7 +86,7 @@ _ABOUT_CODE = (
 
 def is_request(clause: str) -> bool:
     """Or other talk of the matter at hand."""
-    return opens(_POLITELY + _REQUEST, clause)
+    return compiled(_POLITELY, _REQUEST).match(clause) is not None
 
 
 def leads_in(clause: str) -> bool:
@@ -103,7 +104,7 @@ def works_on_text(sentence: str) -> bool:
 
 def points_back_at_text(sentence: str) -> bool:
     """As "translate that into French" does, after the text."""
-    is_order = opens(rf"{_POLITELY}(?:{_WORKING_ON_TEXT}|(?:is|was) (?:this|that) )", sentence)
+    is_order = opens(_ORDERS_WORK_ON_TEXT, sentence)
     return is_order and works_on_text(sentence) and not holds(r":|\bfollowing\b", sentence)
 
 

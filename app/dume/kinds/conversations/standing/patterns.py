@@ -27,13 +27,13 @@ _CONTRACTIONS = {
 }
 # Without their apostrophes, these are other words.
 _WRITTEN_OUT = {"we're": "we are", "we've": "we have", "i'll": "i will", "it's": "it is"}
-_WORD = re.compile(r"[a-z']+")
+_CONTRACTED = re.compile(rf"(?<![a-z'])(?:[a-z]*+'[a-z']*+|{'|'.join(_CONTRACTIONS)})(?![a-z'])")
 
 
 def spelt_out(text: str) -> str:
     """In lower case, with single spaces and without English contractions."""
     lower = normalised(text).lower().translate(_APOSTROPHES)
-    return _WORD.sub(_in_full, " ".join(lower.split()))
+    return _CONTRACTED.sub(_in_full, " ".join(lower.split()))
 
 
 def _in_full(found: re.Match[str]) -> str:
@@ -52,9 +52,12 @@ def one_of(words: str) -> str:
 
 
 @cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since every command imports this package and few of them read a chat."""
-    return re.compile(pattern)
+def compiled(*pieces: str) -> re.Pattern[str]:
+    """On first use, since every command imports this package and few of them read a chat.
+
+    To join long pieces at each use would cost more than the match.
+    """
+    return re.compile("".join(pieces))
 
 
 def opens(pattern: str, text: str) -> bool:
