@@ -1,7 +1,10 @@
-"""An operation is one typed function. Its signature and docstring serve every door."""
+"""An operation is one typed function. Its signature and docstring serve every door.
+
+One that only commits a change may yield it, and is sent the outcome. It then needs no thread.
+"""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,6 +28,8 @@ from dume.store.mirror import Mirror
 
 T = TypeVar("T")
 Effect = Literal["reads", "writes", "destroys"]  # the last replaces or removes what was there
+
+Committing = Generator[Change[Any], Outcome[Any], T]
 
 EntityName = Annotated[str | None, Field(description="Whose memory; else the default entity.")]
 Global = Annotated[bool, Field(description="In a project: write to the personal memory instead.")]
@@ -133,7 +138,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class Operation:
-    function: Callable[..., BaseModel]
+    function: Callable[..., BaseModel | Committing[BaseModel]]
     effect: Effect
     route: str | None  # "METHOD /path"
     tool: Tool | None
@@ -153,7 +158,12 @@ class Operation:
 
     @property
     def output(self) -> type[BaseModel]:
-        return cast(type[BaseModel], self.function.__annotations__["return"])
+        returned = self.function.__annotations__["return"]
+        return cast(type[BaseModel], get_args(returned)[-1] if self.only_commits else returned)
+
+    @cached_property
+    def only_commits(self) -> bool:
+        return inspect.isgeneratorfunction(self.function)
 
     @cached_property
     def input(self) -> type[BaseModel]:
@@ -171,6 +181,21 @@ class Operation:
 
     def __call__(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
         call.runtime.records.pending.wait()
+        call, result = self._begin(call, arguments)
+        if isinstance(result, Generator):
+            return _answer_to(call.commit(next(result)), result)
+        return result
+
+    async def on_the_loop(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
+        """For one that `only_commits`, with no idempotency key, while no write is pending."""
+        call, steps = self._begin(call, arguments)
+        assert isinstance(steps, Generator)
+        outcome = await call.runtime.records.committed(call.author, call.entity, next(steps))
+        return _answer_to(outcome, steps)
+
+    def _begin(
+        self, call: Call, arguments: Mapping[str, Any]
+    ) -> tuple[Call, BaseModel | Committing[BaseModel]]:
         if self.effect != "reads":
             call.grant.check_writable()
         if self.effect == "reads":
@@ -178,7 +203,9 @@ class Operation:
         if self._shows_a_model(call, arguments):
             call = replace(call, runtime=for_models(call.runtime))
         given = {name: value for name, value in arguments.items() if name not in _OF_EVERY_INPUT}
-        return self.function(call.globally() if arguments.get("global") else call, **given)
+        if arguments.get("global"):
+            call = call.globally()
+        return call, self.function(call, **given)
 
     def _shows_a_model(self, call: Call, arguments: Mapping[str, Any]) -> bool:
         """Whether what it reads goes to a model. A write has to read records as they are."""
@@ -188,11 +215,19 @@ class Operation:
         return only_reads and call.origin == "mcp"
 
 
+def _answer_to(outcome: Outcome[Any], steps: Committing[BaseModel]) -> BaseModel:
+    try:
+        steps.send(outcome)
+    except StopIteration as end:
+        return cast(BaseModel, end.value)
+    raise AssertionError("An operation yielded a second change.")
+
+
 def operation(
     effect: Effect,
     *,
     route: str | None = None,
     tool: Tool | None = None,
     command: str | None = None,
-) -> Callable[[Callable[..., BaseModel]], Operation]:
+) -> Callable[[Callable[..., BaseModel | Committing[BaseModel]]], Operation]:
     return lambda function: Operation(function, effect, route, tool, command)

@@ -19,7 +19,7 @@ from dume.kinds.registers.changes import (
 from dume.kinds.registers.schemas import key_or_opcode
 from dume.kinds.registers.writer import Written
 from dume.ops.arguments import Key, Revision, Scalar
-from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.operation import Call, Committing, Model, Tool, operation
 from dume.ops.register_views import Event, Register
 from dume.records.commit import Outcome
 
@@ -63,19 +63,20 @@ class Flushed(Model):
 )
 def set_register(
     call: Call, opcode: Key, value: Scalar, if_revision: IfRevision = None
-) -> Mutation:
+) -> Committing[Mutation]:
     """Save a fact under a key, replacing its old value."""
-    return _mutation(call, call.commit(SetRegister(key_or_opcode(opcode), value, if_revision)))
+    outcome = yield SetRegister(key_or_opcode(opcode), value, if_revision)
+    return _mutation(call, outcome)
 
 
 @operation("destroys", route="POST /v1/dume/state/batch")
 def set_registers(
     call: Call, registers: dict[str, Scalar], flush_scratchpad: bool = False
-) -> Batch:
+) -> Committing[Batch]:
     """Save several facts in one commit: all of them or none."""
     if len(registers) > MAX_BATCH:
         raise TooLargeError(f"A batch may hold {MAX_BATCH:,} registers at most.")
-    outcome = call.commit(SetRegisters(_by_key(registers), flush_scratchpad))
+    outcome = yield SetRegisters(_by_key(registers), flush_scratchpad)
     written = outcome.result
     return Batch(
         committed_count=len(written),
@@ -91,11 +92,10 @@ def set_registers(
     tool=Tool("dume_unset_state"),
     command="unset",
 )
-def unset_register(call: Call, key: Key, if_revision: IfRevision = None) -> Removal:
+def unset_register(call: Call, key: Key, if_revision: IfRevision = None) -> Committing[Removal]:
     """Remove a fact. Its history stays."""
-    removed = call.commit(UnsetRegister(key_or_opcode(key), if_revision, must_exist=True)).result
-    assert removed is not None
-    return Removal(removed=Register.of(removed))
+    outcome = yield UnsetRegister(key_or_opcode(key), if_revision, must_exist=True)
+    return Removal(removed=Register.of(outcome.result))
 
 
 @operation("writes", route="POST /api/lock", command="lock")

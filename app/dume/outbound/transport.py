@@ -24,6 +24,7 @@ MAX_HEADER_BYTES = 64 << 10  # of one line of a reply's head
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = {"http": 4, "https": 30}  # local servers close an idle connection after 5 s
 _SOCKS_PORT = 1080
+_LONG_BODY_BYTES = 128 << 10
 
 
 class Transport:
@@ -95,6 +96,7 @@ class _Connections(AiohttpTransport):
         return aiohttp.ClientSession(
             connector=self._connector(),
             cookie_jar=aiohttp.DummyCookieJar(),
+            request_class=_Sending,
             response_class=_Response,
             max_line_size=MAX_HEADER_BYTES,
             max_field_size=MAX_HEADER_BYTES,
@@ -132,6 +134,13 @@ class _Counting(ResponseHandler):
         """It is called for each chunk that is read, and would run the parser on nothing."""
         if self._reading_paused:
             ResponseHandler.resume_reading(self, *args, **options)
+
+
+class _Sending(aiohttp.ClientRequest):
+    def write_bytes(self, writer: Any, connection: Connection, length: int | None = None) -> Any:
+        if length and length > _LONG_BODY_BYTES:
+            writer.send_headers()  # or the body would be copied, only to join them
+        return aiohttp.ClientRequest.write_bytes(self, writer, connection, length)
 
 
 class _Response(aiohttp.ClientResponse):

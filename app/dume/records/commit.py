@@ -6,6 +6,7 @@ The policy judges what a change did, not what it says that it will do. So the ch
 first, and taken back within the same transaction if it is late, refused or to be held.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -106,7 +107,17 @@ class Records:
         self, author: Author, entity: Entity, change: Change[T], *, once: Once | None = None
     ) -> Outcome[T]:
         """Returns once the change is durable and the hooks have run. Raises any other fate."""
-        receipt = self.submit(author, entity, [Ask(change)], once=once, strict=True).result()
+        written = self.submit(author, entity, [Ask(change)], once=once, strict=True)
+        return self._outcome_of(written.result())
+
+    async def committed(self, author: Author, entity: Entity, change: Change[T]) -> Outcome[T]:
+        """As `commit`, for the event loop. The change must be small, as it is redacted there."""
+        receipt = await asyncio.wrap_future(self.submit(author, entity, [Ask(change)], strict=True))
+        if receipt.result and self.has_hooks_due(receipt.result):
+            return await asyncio.to_thread(self._outcome_of, receipt)
+        return self._outcome_of(receipt)
+
+    def _outcome_of(self, receipt: Receipt[Commit]) -> Outcome[Any]:
         if receipt.result is None:
             raise AlreadyAppliedError("A request with this Idempotency-Key was applied already.")
         [outcome] = receipt.result.outcomes

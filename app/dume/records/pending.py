@@ -22,6 +22,9 @@ class Pending:
         self._lock = threading.Lock()
         self._moved_at = 0.0
 
+    def __len__(self) -> int:
+        return len(self._writes)
+
     def add(self, scope: bytes, done: Future[None]) -> None:
         """Behind a write that is stuck, patience does not begin anew."""
         with self._lock:

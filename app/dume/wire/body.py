@@ -3,11 +3,11 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import partial
 from itertools import accumulate
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
 from msgspec import Raw
@@ -16,6 +16,8 @@ from dume.core.errors import DumeError, InvalidError, TooLargeError
 
 T = TypeVar("T")
 Fields: TypeAlias = dict[str, Raw]
+Pieces: TypeAlias = list[bytes | memoryview | Raw]  # of a long value, which is joined only once
+Rendered: TypeAlias = dict[str, Raw | Pieces]
 
 MAX_DEPTH = 200
 MAX_PARTS = 500_000
@@ -118,14 +120,23 @@ class Body:
             _count_levels(value, MAX_DEPTH - 1)
         return value
 
-    def encoded(self, fields: Fields) -> bytes:
+    def encoded(self, fields: Mapping[str, Raw | Pieces]) -> bytes:
         pieces: list[Any] = []
         for name, raw in fields.items():  # the encoder would copy a long field more than once
-            pieces += b"," if pieces else b"{", encode(name), b":", raw
+            pieces += b"," if pieces else b"{", encode(name), b":"
+            pieces += pieces_of(raw)
         data = b"".join([*pieces, b"}"]) if pieces else b"{}"
         if self._salt is None:
             return data
         return re.sub(_MASKS + self._salt + rb"(?=(?i:d[89a-f][0-9a-f]{2}))", rb"\\u", data)
+
+
+def pieces_of(value: Raw | Pieces) -> Pieces:
+    return value if isinstance(value, list) else [value]
+
+
+def joined(value: Raw | Pieces) -> Raw:
+    return Raw(b"".join(cast(list[bytes], value))) if isinstance(value, list) else value
 
 
 def value_of(raw: Raw) -> Any:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from dume.core.errors import DumeError
-from dume.wire.body import Body, Fields, encode
+from dume.wire.body import Body, Rendered, encode, pieces_of
 from dume.wire.calls import chat_call
 from dume.wire.dialect import Dialect, checked_content, nested, role_of
 from dume.wire.prompt import Insertion, Item, Message, Role, ids_in, parts_of, texts_of
@@ -61,9 +61,10 @@ class ChatCompletions(Dialect):
     def wants_json(self, body: Body) -> bool:
         return nested(body.get("response_format"), "type") in ("json_object", "json_schema")
 
-    def insert_lead(self, fields: Fields, insertion: Insertion) -> None:
+    def insert_lead(self, fields: Rendered, insertion: Insertion) -> None:
         added = encode({"role": "system", "content": insertion.text})
-        fields["messages"] = Raw(b"".join([b"[", added, b",", memoryview(fields["messages"])[1:]]))
+        opening, *rest = pieces_of(fields["messages"])
+        fields["messages"] = [b"[", added, b",", memoryview(opening)[1:], *rest]
 
     def apply_event(self, data: bytes, reply: Reply) -> None:
         if data.startswith(b"[DONE]"):

@@ -12,7 +12,19 @@ import msgspec
 from msgspec import Raw
 
 from dume.core.errors import DumeError, InvalidError
-from dume.wire.body import Body, Fields, encode, fields_of, list_of, raw_of, start_after, value_of
+from dume.wire.body import (
+    Body,
+    Fields,
+    Pieces,
+    Rendered,
+    encode,
+    fields_of,
+    joined,
+    list_of,
+    raw_of,
+    start_after,
+    value_of,
+)
 from dume.wire.prompt import LEAD, TEXT_TYPES, Insertion, Item, Message, Prompt, is_text_part
 from dume.wire.reply import Reply
 
@@ -60,9 +72,9 @@ class Dialect(ABC):
     @abstractmethod
     def wants_json(self, body: Body) -> bool: ...
 
-    def render(self, prompt: Prompt, insertions: Sequence[Insertion]) -> Fields:
+    def render(self, prompt: Prompt, insertions: Sequence[Insertion]) -> Rendered:
         """The request's fields with the insertions made, and nothing else changed."""
-        fields = dict(prompt.body.fields)
+        fields: Rendered = dict(prompt.body.fields)
         leading = [each for each in insertions if each.slot == LEAD]
         if listed := [each for each in insertions if each.slot != LEAD]:
             self.insert_in_list(fields, listed, prompt.body.ends_in(self.list_field))
@@ -78,9 +90,9 @@ class Dialect(ABC):
         items = [prompt.items[slot] for slot in kept]
         return replace(prompt, body=body, items=items, shares_items=False)
 
-    def drop_thinking(self, fields: Fields, signed: list[int]) -> None:
+    def drop_thinking(self, fields: Rendered, signed: list[int]) -> None:
         """Take the signed thinking out of these slots, and any message that is left empty."""
-        messages: list[Raw | None] = [*list_of(fields[self.list_field])]
+        messages: list[Raw | None] = [*list_of(joined(fields[self.list_field]))]
         for slot in signed:
             message = fields_of(messages[slot - 1] or Raw())
             blocks = list_of(message["content"])
@@ -88,14 +100,16 @@ class Dialect(ABC):
             messages[slot - 1] = raw_of({**message, "content": left}) if left else None
         fields[self.list_field] = raw_of([each for each in messages if each is not None])
 
-    def insert_lead(self, fields: Fields, insertion: Insertion) -> None:
+    def insert_lead(self, fields: Rendered, insertion: Insertion) -> None:
         name = str(self.lead_field)
-        fields[name] = self.extended(fields.get(name), insertion)
+        fields[name] = self.extended(joined(fields[name]) if name in fields else None, insertion)
 
-    def insert_in_list(self, fields: Fields, insertions: list[Insertion], ends: list[int]) -> None:
+    def insert_in_list(
+        self, fields: Rendered, insertions: list[Insertion], ends: list[int]
+    ) -> None:
         """Only the messages that get one are decoded. `ends` are those of all messages."""
-        data = memoryview(fields[self.list_field])
-        pieces: list[Any] = []
+        data = memoryview(joined(fields[self.list_field]))
+        pieces: Pieces = []
         copied = 0
         for slot, own in groupby(sorted(insertions, key=_slot_of), _slot_of):
             if slot > len(ends):
@@ -106,7 +120,7 @@ class Dialect(ABC):
                 start, end = start_after(data, ends[slot - 2] if slot > 1 else 1), ends[slot - 1]
                 pieces += data[copied:start], self.with_insertions(Raw(data[start:end]), list(own))
             copied = end
-        fields[self.list_field] = Raw(b"".join([*pieces, data[copied:]]))
+        fields[self.list_field] = [*pieces, data[copied:]]
 
     def with_insertions(self, raw: Raw, insertions: list[Insertion]) -> bytes:
         message = fields_of(raw)
@@ -137,7 +151,7 @@ class Dialect(ABC):
         """Otherwise, signed thinking that no longer matches has to be left out."""
         return False
 
-    def unbind_thinking(self, fields: Fields, headers: dict[str, str]) -> bool:
+    def unbind_thinking(self, fields: Rendered, headers: dict[str, str]) -> bool:
         """Tell the upstream that signed thinking may no longer match what precedes it."""
         return False
 

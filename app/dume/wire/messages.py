@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from dume.core.errors import DumeError
-from dume.wire.body import Body, Fields, encode, fields_of, raw_of, value_of
+from dume.wire.body import Body, Rendered, encode, fields_of, joined, raw_of, value_of
 from dume.wire.calls import messages_call
 from dume.wire.dialect import Dialect, checked_content, nested, role_of
 from dume.wire.prompt import Item, Message, Prompt, Role, ids_in, is_text_part, parts_of, texts_of
@@ -90,11 +90,11 @@ class Messages(Dialect):
     def can_unbind_thinking(self, body: Body) -> bool:
         return nested(body.get("thinking"), "type") in ("enabled", "adaptive")
 
-    def unbind_thinking(self, fields: Fields, headers: dict[str, str]) -> bool:
-        thinking = value_of(fields["thinking"])
+    def unbind_thinking(self, fields: Rendered, headers: dict[str, str]) -> bool:
+        thinking = value_of(joined(fields["thinking"]))
         if nested(thinking, "block_binding", "prefix_mismatch_behavior"):
             return False  # the client has chosen
-        given = fields_of(fields["thinking"])
+        given = fields_of(joined(fields["thinking"]))
         has_binding = isinstance(nested(thinking, "block_binding"), dict)
         binding = fields_of(given["block_binding"]) if has_binding else {}
         binding["prefix_mismatch_behavior"] = raw_of("drop_block")

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from dume.core.errors import DumeError
-from dume.wire.body import Body, Fields, encode, is_string, raw_of, value_of
+from dume.wire.body import Body, Fields, Rendered, encode, is_string, joined, raw_of, value_of
 from dume.wire.calls import responses_call
 from dume.wire.dialect import Dialect, checked_content, nested, role_of
 from dume.wire.prompt import Insertion, Item, Message, Prompt, Role, ids_in, texts_of
@@ -94,14 +94,16 @@ class Responses(Dialect):
     def wants_json(self, body: Body) -> bool:
         return nested(body.get("text"), "format", "type") in ("json_object", "json_schema")
 
-    def insert_in_list(self, fields: Fields, insertions: list[Insertion], ends: list[int]) -> None:
-        if fields.get("input", _NULL) == _NULL:
+    def insert_in_list(
+        self, fields: Rendered, insertions: list[Insertion], ends: list[int]
+    ) -> None:
+        given = joined(fields.get("input", _NULL))
+        if given == _NULL:
             fields["input"] = raw_of([])
-        if is_string(fields["input"]):
+        if is_string(given):
             for insertion in insertions:
-                fields["input"] = self.extended(
-                    fields["input"], Insertion(1, insertion.text, False)
-                )
+                given = self.extended(given, Insertion(1, insertion.text, False))
+            fields["input"] = given
         else:
             super().insert_in_list(fields, insertions, ends)
 

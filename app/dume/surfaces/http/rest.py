@@ -39,6 +39,7 @@ from dume.surfaces.inspector.live import add_live_events
 
 _JSON = "application/json"
 _THREADS = 40  # they mostly wait for a commit, which they then share
+_QUICK_BYTES = 4 << 10  # of a body that the event loop may read and redact
 
 
 class ErrorDetail(BaseModel):
@@ -71,20 +72,33 @@ class Rest:
         is_json = request.headers.get("content-type", "").partition(";")[0] == _JSON
         if is_json and request.method == "POST" and request.path in self._posts:
             scope["route"], operation = self._posts[request.path]
-            loop = asyncio.get_running_loop()
-            work = partial(copy_context().run, self._answer, operation, request)
-            answer = await loop.run_in_executor(self._threads, work)
+            answer = await self._answer(operation, request)
         if answer is None:
             return await self._framework(scope, receive, send)
         return await Response(answer, media_type=_JSON)(scope, receive, send)
 
-    def _answer(self, operation: Operation, request: Incoming) -> bytes | None:
+    async def _answer(self, operation: Operation, request: Incoming) -> bytes | None:
         """None leaves it to the framework to say what is wrong with the body."""
-        try:
-            arguments = operation.input.model_validate(json.loads(request.body))
-        except (ValueError, RecursionError):
+        is_quick = operation.only_commits and len(request.body) <= _QUICK_BYTES
+        if not is_quick or "idempotency-key" in request.headers or self._runtime.records.pending:
+            work = partial(copy_context().run, self._answer_in_thread, operation, request)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        arguments = _arguments_of(operation, request)
+        if arguments is None:
             return None
-        return _run(self._runtime, operation, request, arguments)
+        call = _call_of(self._runtime, operation, request, arguments)
+        return (await operation.on_the_loop(call, dict(arguments))).model_dump_json().encode()
+
+    def _answer_in_thread(self, operation: Operation, request: Incoming) -> bytes | None:
+        arguments = _arguments_of(operation, request)
+        return None if arguments is None else _run(self._runtime, operation, request, arguments)
+
+
+def _arguments_of(operation: Operation, request: Incoming) -> BaseModel | None:
+    try:
+        return operation.input.model_validate(json.loads(request.body))
+    except (ValueError, RecursionError):
+        return None
 
 
 def create_rest(runtime: Runtime) -> FastAPI:
@@ -143,10 +157,19 @@ def _run(
     arguments: BaseModel,
     entity: str | None = None,
 ) -> bytes:
-    given = dict(arguments)
-    digest = partial(_digest, arguments)
-    call = call_of(runtime, request, operation.name, given["entity_id"], entity, digest)
-    return _answer(operation, call, given)
+    call = _call_of(runtime, operation, request, arguments, entity)
+    return _answer(operation, call, dict(arguments))
+
+
+def _call_of(
+    runtime: Runtime,
+    operation: Operation,
+    request: Incoming,
+    arguments: BaseModel,
+    entity: str | None = None,
+) -> Call:
+    in_body = vars(arguments)["entity_id"]
+    return call_of(runtime, request, operation.name, in_body, entity, partial(_digest, arguments))
 
 
 def _digest(arguments: BaseModel) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from http import HTTPStatus
 from time import monotonic
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dume.core.errors import BusyError, DumeError, HeadersTooLargeError, RequestTimeoutError
 from dume.gateway.routes import dialect_of
@@ -90,6 +90,11 @@ class Connection(DecliningUpgrades):
         if self._body_bytes >= _PROGRESS_BYTES:
             self._body_bytes = 0
             self._looks_waited = 0
+        cycle: Any = self.cycle
+        if len(body) >= _PROGRESS_BYTES and self._is_serving and not cycle.body:
+            cycle.body, body = body, b""  # or uvicorn would copy it into a buffer, and out again
+        elif cycle and type(cycle.body) is bytes:
+            cycle.body = bytearray(cycle.body)
         super().on_body(body)
 
     def resume_writing(self) -> None:
