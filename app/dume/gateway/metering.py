@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from http import HTTPStatus
+from operator import attrgetter
 from typing import Self
 
 from dume.core.errors import DumeError
@@ -21,6 +22,8 @@ from dume.wire.reply import Reply
 
 _MODEL_CHARACTERS = 100
 _NO_REPLY = Reply()
+_is_committed = attrgetter("committed")
+_is_rejected = attrgetter("rejected")
 _LEFT = "The client left before the reply ended."
 _CUT_SHORT = "The model was stopped, as by a token limit or a filter, or its reply was unreadable."
 
@@ -145,10 +148,10 @@ class Meter:
             tokens_saved=saved // BYTES_PER_TOKEN,
             estimated=int(bool(self.reply) and not (reply.tokens_in and reply.tokens_out)),
             context_tokens=self.context_tokens or 0,
-            human_committed=sum(each.committed for each in self.human),
-            human_rejected=sum(each.rejected for each in self.human),
-            assistant_committed=sum(each.committed for each in self.assistant),
-            assistant_rejected=sum(each.rejected for each in self.assistant),
+            human_committed=sum(map(_is_committed, self.human)),
+            human_rejected=sum(map(_is_rejected, self.human)),
+            assistant_committed=sum(map(_is_committed, self.assistant)),
+            assistant_rejected=sum(map(_is_rejected, self.assistant)),
             words=self._words_name or "",
         )
 

@@ -79,7 +79,7 @@ class Writer(Struct, frozen=True):
                 with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
                     outcomes = with_remarks(outcomes, said, turn.layers, snapshot)
         sweep: tuple[str, ...] = ()
-        if turn.voice or outcomes:
+        if outcomes or (turn.voice and self.services.learner.has_judge):
             is_private = self.audience.hears_private
             hear = partial(self.services.learner.hear, turn, self.request.grant, outcomes)
             outcomes, sweep = await sized(self.request, partial(hear, is_private=is_private))

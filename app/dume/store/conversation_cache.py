@@ -55,6 +55,7 @@ class ConversationCache:
         self._max_age = max_age
         self._recent = min(max_age / 10, 600)
         self._clock = clock
+        self._expires_at = 0.0  # no entry does before this
 
     def first(self, keys: Iterable[bytes]) -> tuple[bytes, bytes] | None:
         """The first of `keys` that is present and not expired, with its value."""
@@ -130,12 +131,17 @@ class ConversationCache:
             if len(key) <= MAX_KEY_BYTES and cost <= room:
                 room -= cost
                 _append(txn, key, value, now)
-        for _ in range(len(items) + _EXPIRED_PER_PUT):
-            oldest = _oldest(txn)
-            if oldest is None or oldest[1].written > now - self._max_age:
-                break
-            _remove(txn, oldest[0])
+        if now >= self._expires_at:
+            self._expire(txn, len(items) + _EXPIRED_PER_PUT, now)
         while _size(txn) > self._max_bytes // 2 and (oldest := _oldest(txn)):
+            _remove(txn, oldest[0])
+
+    def _expire(self, txn: Transaction, at_most: int, now: float) -> None:
+        for _ in range(at_most):
+            oldest = _oldest(txn)
+            self._expires_at = (oldest[1].written if oldest else now) + self._max_age
+            if oldest is None or self._expires_at > now:
+                return
             _remove(txn, oldest[0])
 
 

@@ -113,12 +113,9 @@ class Body:
         return value
 
     def get(self, name: str) -> Any:
-        if (raw := self.fields.get(name)) is None:
-            return None
-        value = value_of(raw)
-        if name in _CONVERSATIONS:
-            _count_levels(value, MAX_DEPTH - 1)
-        return value
+        """Its conversation's depth is checked only by `new_messages`."""
+        raw = self.fields.get(name)
+        return None if raw is None else value_of(raw)
 
     def encoded(self, fields: Mapping[str, Raw | Pieces]) -> bytes:
         pieces: list[Any] = []

@@ -6,7 +6,7 @@ request has any. Message `n` of the list is slot `n + 1`.
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -28,6 +28,7 @@ _FOLDS_APART = 32  # before those
 _NO_LEAD = {"content": None}
 _CACHE_MARKERS = frozenset({"cache_control", "prompt_cache_breakpoint"})
 _NOT_IDENTITY = _CACHE_MARKERS | {"id", "status", "type"}
+_NOT_TEXT = frozenset({"type", "role", "signature", "encrypted_content", "input_audio"})
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -59,7 +60,11 @@ class Item(Struct, gc=False):
     def texts(self) -> list[str]:
         """The visible text, without tool results or reasoning, as far as Dume reads it."""
         if self._texts is None:
-            self._texts = _beginning(texts_of(self.content))
+            content = self.content
+            is_plain = type(content) is str
+            self._texts = (
+                [content[:MAX_READ_CHARACTERS]] if is_plain else _beginning(texts_of(content))
+            )
         return self._texts
 
     @property
@@ -98,6 +103,7 @@ class Prompt:
     sealed: bool = False  # the API allows no text to be added after the newest input
     binds_chain: bool = False  # the chain may hold signed thinking
     shares_items: bool = False  # with the later requests that begin as this one does
+    _tested: dict[object, bool] = field(default_factory=dict, init=False, compare=False)
 
     def fold(
         self, key: Hashable, step: Callable[[T, int], T], value: T, slots: range | None = None
@@ -135,6 +141,11 @@ class Prompt:
 
     def has(self, test: Callable[[Item], bool]) -> bool:
         """Whether any item passes. `test` is the fold's key, so it must not be a closure."""
+        if test not in self._tested:
+            self._tested[test] = self._has(test)
+        return self._tested[test]
+
+    def _has(self, test: Callable[[Item], bool]) -> bool:
         items = self.items
         if not self.shares_items:
             return any(map(test, items))
@@ -216,16 +227,16 @@ def tool_name(item: Item, call_id: object) -> object:
 
 def strings_in(value: Any) -> Iterator[str]:
     """All the text in a message: tool arguments and results too."""
-    if isinstance(value, str):
-        if not value.startswith("data:"):
-            yield value
-    elif isinstance(value, list):
-        for element in value:
-            yield from strings_in(element)
-    elif isinstance(value, dict) and value.get("type") != "base64":
-        for name, element in value.items():
-            if name not in ("type", "role", "signature", "encrypted_content", "input_audio"):
-                yield from strings_in(element)
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            if not value.startswith("data:"):
+                yield value
+        elif isinstance(value, list):
+            waiting += reversed(value)
+        elif isinstance(value, dict) and value.get("type") != "base64":
+            waiting += [value[name] for name in reversed(value) if name not in _NOT_TEXT]
 
 
 def ids_in(objects: Iterable[Message], *names: str) -> tuple[str, ...]:
@@ -248,7 +259,7 @@ def _is_reply(item: Item) -> bool:
 
 
 def _text_bytes(item: Item) -> int:
-    return sum(len(text.encode()) for text in strings_in(item.message))
+    return len("".join(strings_in(item.message)).encode())
 
 
 def _beginning(texts: list[str]) -> list[str]:

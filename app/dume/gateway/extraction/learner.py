@@ -34,15 +34,15 @@ class Learner:
     def __init__(self, runtime: Runtime, capacity: int = 2000) -> None:
         """`capacity` counts turns, of which a sweep brings many."""
         settings, self._runtime = runtime.settings, runtime
-        self._judged = settings.assistant_writes != "off" and bool(settings.judge_model)
-        judge = runtime.judge if self._judged else None
+        self.has_judge = settings.assistant_writes != "off" and bool(settings.judge_model)
+        judge = runtime.judge if self.has_judge else None
         self._has_hosted_judge = judge is not None and not judge.is_private
         self._has_warned = False
         self._room, self._counting = capacity, threading.Lock()
         self._waiting = queue.SimpleQueue[Assignment | None]()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="dume-learner", daemon=True)
-        if self._judged:
+        if self.has_judge:
             self._thread.start()
 
     def hear(
@@ -60,7 +60,7 @@ class Learner:
             self._warn_once()
             return _refusing_sweep(outcomes, _HOSTED_JUDGE), ()
         may_learn = turn.writable and not turn.is_sealed
-        if self._judged and may_learn and turn.voice and (turn.asked or turn.said):
+        if self.has_judge and may_learn and turn.voice and (turn.asked or turn.said):
             if not self._assign(turn, grant, turn.voice, is_sweep):
                 log.warning(
                     "The judge is too far behind to read a turn; `dume: intake` catches up."
@@ -77,12 +77,12 @@ class Learner:
         return outcomes, ()
 
     def relayed(self, reply: str, tenant: Tenant) -> None:
-        if self._judged:
+        if self.has_judge:
             Relayed(self._runtime.cache, tenant).note(reply)
 
     def close(self) -> None:
         """Blocks for a moment. Turns that are still waiting after it are left behind."""
-        if self._judged:
+        if self.has_judge:
             self._waiting.put(None)
             self._thread.join(_LONGEST_GOODBYE)
             self._stopping.set()

@@ -164,16 +164,23 @@ class Catalog:
             self._saved = None
 
     def _remove(self, rows: Rows) -> None:
-        kept = np.flatnonzero(~np.isin(self.items["row"], rows))
-        self.postings.clear()
-        if len(kept) == len(self):
-            return
+        """Most are of a turn that was just answered anew, so only what follows them moves."""
+        gone = self.places(rows)
+        gone = gone[gone >= 0]
+        owners = self.items["owner"][gone]
+        first = int(gone.min(initial=len(self)))
+        moved = np.setdiff1d(np.arange(first, len(self)), gone, assume_unique=True)
+        if len(gone) and not self.items.is_piece[first:].all():
+            self._saved = None
+        self._places[self.items["row"][gone]] = -1
+        end = first + len(moved)
         for column in self._columns.values():
-            column[: len(kept)] = column[kept]
-        self.items = Selection(self._columns, slice(len(kept)))
-        self._places.fill(-1)
-        self._places[self.items["row"]] = np.arange(len(kept))
-        self._saved = None
+            column[first:end] = column[moved]
+        self.items = Selection(self._columns, slice(end))
+        self._places[self.items["row"][first:]] = np.arange(first, end)
+        # The words of a record that is forgotten must not stay in memory.
+        if len(gone) < len(rows) or not np.isin(owners, self.items["owner"][first:]).all():
+            self.postings.clear()
 
     def cosines(self, db: sqlite3.Connection, model: str, vector: Matrix) -> Scores:
         """NaN for an item that has no vector."""

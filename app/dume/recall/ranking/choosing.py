@@ -147,6 +147,8 @@ def _newest_rivals_first(hits: list[Recalled], openings: list[int], k: int) -> l
         if leader not in memories:
             continue
         led, opening = memories[leader], openings[leader]
+        if openings.count(opening) == 1:
+            continue
         alike = (at for at in memories if openings[at] == opening)
         found = [at for at in alike if at == leader or are_rivals(led, memories[at])]
         if len(found) == 1:

@@ -21,7 +21,8 @@ MAX_STATEMENTS = 6
 _MAX_SENTENCES = 60
 
 _BULLET = r"[ \t]*(?:[-*•–]|\d{1,2}[.)])[ \t]+"
-_SENTENCE_END = either(r"""
+_MAY_END = r"(?![\w ])"  # which spares most places the rest
+_SENTENCE_END = _MAY_END + either(r"""
     (?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMrs)(?<!\bSt)(?<!\b[A-Z])[.!?…]["”)]?(?=\s|$)
     | [。！？] | (?=[\r\n]) | $
 """)
