@@ -48,6 +48,18 @@ def test_a_tool_loop_stores_its_words_and_its_last_reply(api, entity, upstream):
     assert "FROM_" not in json.dumps(entity.turns())
 
 
+def test_a_step_like_the_last_still_clears_a_failure_between_them(entity, upstream):
+    history = [chat.user("Fix it.")]
+    reads, refuses = tool_call(CHAT, {"path": "a"}), json_reply({}, status=429)
+    failures = []
+    for reply in (reads, reads, reads, refuses, reads):
+        upstream.script(reply)
+        entity.post(CHAT.path, json=CHAT.body("Work.", history))
+        history += CHAT.tool_exchange("Text.")
+        failures += [bool(turn["failure"]) for turn in entity.turns()]
+    assert failures == [False, False, False, True, False]
+
+
 @pytest.mark.parametrize("by", ["previous_response_id", "conversation"])
 def test_a_chain_is_one_conversation(by, entity, upstream):
     words = ["Use postgres here.", "Now sqlite.", "Use postgres here."]
@@ -139,6 +151,15 @@ def test_a_correction_is_stored_though_it_begins_with_forget(entity, upstream):
     assert [words for words, _ in said(entity)] == ["We use postgres for billing.", correction]
     told = ask(entity, upstream, "What did we decide about billing?")
     assert told.rindex("sqlite") > told.rindex("postgres")
+
+
+def test_a_taste_stands_though_its_turn_is_first_seen_among_slow_tools(entity, upstream):
+    history = [chat.user("I always prefer tabs. Fix it."), *CHAT.tool_exchange("Text.")]
+    for reply in (tool_call(CHAT, {"path": "a"}), chat.says("Fixed.")):
+        upstream.script(replace(reply, before=(Pause(0.06),)))
+        entity.post(CHAT.path, json=CHAT.body("Work.", history)).raise_for_status()
+        history += CHAT.tool_exchange("More text.")
+    assert '- "I always prefer tabs."' in ask(entity, upstream, "Hello there.")
 
 
 def test_a_slow_reply_changes_nothing_about_what_is_stored(entity, upstream):

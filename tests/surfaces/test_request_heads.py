@@ -7,6 +7,7 @@ from http.client import HTTPResponse
 import pytest
 
 from dume.surfaces.server.connections import MAX_HEADERS
+from tests.support import chat
 
 OFFER = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAEAAEAA\r\n"
 
@@ -21,6 +22,21 @@ def answer(connection):
     with HTTPResponse(connection) as response:
         response.begin()
         return response.status, response.read().decode()
+
+
+def test_a_body_in_long_and_short_chunks_arrives_whole(connection, upstream):
+    upstream.script(chat.says("Fine."))
+    body = json.dumps({"model": "mock", "messages": [chat.user(str(list(range(90_000))))]}).encode()
+    sent = b"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nX-Dume-Memory: off\r\n"
+    sent += b"Transfer-Encoding: chunked\r\n\r\n"
+    rest = body
+    for size in (70_000, 1, 2, 70_000, 70_000, 3, len(body)):
+        chunk, rest = rest[:size], rest[size:]
+        sent += b"%x\r\n%s\r\n" % (len(chunk), chunk)
+    connection.sendall(sent + b"0\r\n\r\n")
+
+    assert answer(connection)[0] == 200
+    assert upstream.requests[-1].body == body
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])
