@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import gzip
 import json
+import multiprocessing
 import re
 import resource
 import sys
@@ -20,6 +21,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,24 +134,30 @@ class Model(BaseHTTPRequestHandler):
         pass
 
 
+def ask_for_health(starter: Connection) -> None:
+    waits = []
+    with httpx.Client(timeout=120, trust_env=False) as http:
+        starter.send("ready")
+        while not starter.poll(0.05):
+            waits.append(http.get(f"{URL}/health").elapsed.total_seconds())
+    starter.send(waits)
+
+
 @contextmanager
 def health_waits() -> Iterator[list[float]]:
+    """Another process asks, or it would also time its own wait behind the senders' threads."""
     waits: list[float] = []
-    done = threading.Event()
-
-    def ask() -> None:
-        with httpx.Client(timeout=120, trust_env=False) as http:
-            while not done.wait(0.05):
-                waits.append(http.get(f"{URL}/health").elapsed.total_seconds())
-
-    with ThreadPoolExecutor(1) as thread:
-        asking = thread.submit(ask)
-        try:
-            yield waits
-        finally:
-            time.sleep(1)  # what is stored is stored after the reply
-            done.set()
-        asking.result()
+    asker, its_end = multiprocessing.Pipe()
+    context = multiprocessing.get_context("spawn")
+    process = context.Process(target=ask_for_health, args=(its_end,), daemon=True)
+    process.start()
+    its_end.close()
+    asker.recv()
+    yield waits
+    time.sleep(1)  # what is stored is stored after the reply
+    asker.send("stop")
+    waits += asker.recv()
+    process.join()
 
 
 def send(case: Case, body: bytes) -> int:
