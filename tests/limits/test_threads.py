@@ -10,6 +10,7 @@ import aiohttp
 import pytest
 
 from dume.store.write_lock import WriteLock
+from dume.surfaces.server.main import MAX_THREADS
 from tests.support import chat
 from tests.support.gateway import wait_until
 
@@ -18,7 +19,6 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of threads"),
 ]
 
-MOST_THREADS = 150  # besides NumPy's, of which there is one for each core
 AT_EACH_DOOR = 120
 
 
@@ -88,7 +88,7 @@ def test_a_crowd_at_every_door_waits_for_the_same_threads(stalled):
             return {status for status, _ in answers.result()}
 
     assert asyncio.run(crowd()) == {200}
-    assert max(counts) <= MOST_THREADS + os.cpu_count()
+    assert max(counts) <= MAX_THREADS + os.cpu_count()  # NumPy's
 
 
 def test_a_crowd_of_ingests_takes_four_processes_and_leaves_threads_for_others(stalled):

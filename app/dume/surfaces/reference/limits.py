@@ -31,6 +31,7 @@ from dume.surfaces.http.bodies import MAX_BODY_BYTES
 from dume.surfaces.http.guard import MAX_HEADER_BYTES
 from dume.surfaces.reference.markdown import page, table
 from dume.surfaces.server.connections import MAX_CONNECTIONS, MAX_HEADERS
+from dume.surfaces.server.main import KEEP_ALIVE_SECONDS, MAX_THREADS
 from dume.telemetry.turns import MAX_TURNS
 from dume.wire import body
 from dume.wire.prompt import MAX_READ_CHARACTERS
@@ -61,6 +62,8 @@ _REQUESTS = (
         "An idle one is closed, or else the new one gets 503.",
     ),
     ("ingests", f"{child.UNDER_WAY} under way, of which {child.AT_ONCE} run at once", "503"),
+    ("a connection between requests", f"{KEEP_ALIVE_SECONDS} seconds", "It is closed."),
+    ("threads", f"{MAX_THREADS}, and NumPy's one for each core", "Work waits for its turn."),
     ("a client that stalls", "the setting `client_timeout`", "408"),
     ("a wait for another process's write", f"{LOCK_SECONDS} seconds", "503"),
     (

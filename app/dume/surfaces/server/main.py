@@ -29,7 +29,10 @@ log = logging.getLogger(__name__)
 _BACKLOG = 4096
 _PROBE_SECONDS = 5
 _MEANWHILE = "Meanwhile the model dume-echo works without one."
-_KEEP_ALIVE_SECONDS = 75  # longer than clients and load balancers keep an idle connection
+KEEP_ALIVE_SECONDS = 75  # longer than clients and load balancers keep an idle connection
+# The pools bound it: 40 for REST, 40 of AnyIO's, up to 32 of asyncio's and 4 for recall. The
+# other threads have one job each.
+MAX_THREADS = 150
 
 
 def serve(settings: Settings, seat: Seat | None = None) -> None:
@@ -116,7 +119,7 @@ def _uvicorn_config(settings: Settings) -> uvicorn.Config:
         proxy_headers=False,
         server_header=False,
         date_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
 
