@@ -20,9 +20,10 @@ _LEAST_SHARE = {Cue.NONE: 0.49, Cue.OWN: 0.3, Cue.PAST: 0.17}
 _LEAST_SHARE_OF_BULK = 0.5
 _WORDS_OF_A_NEW_SUBJECT = 4  # fewer, in a later turn that asks nothing, are a follow-up
 _WORDS_OF_A_TASK = 3
-_FEW_PASSAGES, _CHANCE_A_DOUBLING = 100, 0.5
+_FEW_PASSAGES, _STRAY_A_DOUBLING = 100, 0.5
+_MOST_STRAY = 0.75  # or a few notes beside a large code base could not be found
+_MANY_PASSAGES, _MET_A_DOUBLING = 3000, 0.15
 _FAMILIAR_RARITY = 0.3  # words so common in the documents are their own vocabulary
-_MOST_CHANCE = 1.75  # or a few notes beside a large code base could not be found
 _SURE_SHARE = 0.75
 _KNOWN_SHARE, _MANY_RARE_WORDS = 0.9, 2.8
 _SAVED_SHARE = 0.3  # of the query's weight, or of a short memory's words
@@ -113,9 +114,14 @@ def _chance(held: Holding, passages: int) -> float:
     """How many times more the best passage holds by chance than it would among a few.
 
     A turn on another subject is in words that the documents seldom use, and one or two stray
-    mentions then make up most of its weight. The more passages there are, the likelier those are.
+    mentions then make up most of its weight. Among very many passages, familiar words meet too.
     """
-    doublings = max(math.log2(passages / _FEW_PASSAGES), 0)
     rarity = float(held.rarities.sum() / np.count_nonzero(held.rarities))
     strangeness = max(rarity - _FAMILIAR_RARITY, 0)
-    return min(1 + _CHANCE_A_DOUBLING * doublings * strangeness, _MOST_CHANCE)
+    stray = _STRAY_A_DOUBLING * _doublings(_FEW_PASSAGES, passages) * strangeness
+    met = _MET_A_DOUBLING * _doublings(_MANY_PASSAGES, passages)
+    return 1 + min(stray, _MOST_STRAY) + met
+
+
+def _doublings(start: int, end: int) -> float:
+    return max(math.log2(end / start), 0)
