@@ -76,6 +76,15 @@ def test_a_conversation_met_half_way_fills_its_window_at_once(entity, upstream):
     assert NEEDLE in note and "It runs in Oslo." in note
 
 
+def test_a_window_is_not_filled_with_questions_that_had_no_answer(entity, upstream):
+    answered, dropped = "Where does Marmalade run?", "Who pays for Marmalade?"
+    opening = [*filler(1, 900), chat.user(dropped), chat.user(answered), chat.assistant("In Oslo.")]
+    send(CHAT, entity, [*opening, *filler(150), chat.user("Is Marmalade safe from floods?")])
+    note = upstream.last.messages[-1]["content"]
+    assert answered in note and "In Oslo." in note
+    assert dropped in stored_messages(entity) and dropped not in note
+
+
 def test_history_is_whole_unless_a_window_is_asked_for(entity, upstream):
     history = [*filler(60), chat.user("Go on.")]
     for headers in ({}, {"X-Dume-History": "full"}, WINDOW | {"X-Dume-Memory": "read-only"}):

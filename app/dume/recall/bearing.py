@@ -16,7 +16,7 @@ from dume.recall.ranking.catalog import Catalog, Mask, Scores, Selection
 from dume.recall.ranking.choosing import Choice, read_item
 from dume.recall.ranking.filtering import allowed, standing
 from dume.recall.ranking.holding import Holding, Occurrences
-from dume.recall.ranking.items import label
+from dume.recall.ranking.items import ASSISTANT, label
 from dume.recall.ranking.scoring import score
 from dume.recall.ranking.turns import bm25, most_promising, ranked_turns, term_weights
 from dume.search.excerpts import Weighted
@@ -81,6 +81,8 @@ class Bearing:
         counted = standing(items, self.filters)
         shown = counted & allowed(self.db, self.snapshot, self.entity_id, items, self.filters)
         records = (counted & ~items.is_piece) | (shown & windowed)
+        if occasion.fills_window:
+            records &= ~_unanswered(items)
         found = found.within(records)
         if not len(found.places):
             return []
@@ -185,3 +187,11 @@ class Bearing:
             return np.zeros(len(items), bool)
         windowed: Mask = self._own(items) | (items["origin"] == label(WINDOW))
         return windowed
+
+
+def _unanswered(items: Selection) -> Mask:
+    """A bare question that was reworded or that failed has the words of the next, and no news."""
+    unanswered = items.only_asks & items.is_users
+    answered = items["owner"][items["role"] == ASSISTANT]
+    unanswered[unanswered] = ~np.isin(items["owner"][unanswered], answered)
+    return unanswered
