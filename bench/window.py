@@ -57,6 +57,8 @@ def history_of(turns: Sequence[Message]) -> list[Message]:
 def prompt(http: httpx.Client, entity: str, history: list[Message], asked: str, mode: str) -> str:
     body = {"model": "dume-echo", "messages": [*history, {"role": "user", "content": asked}]}
     headers = {"X-Entity-ID": entity, "X-Dume-History": mode}
+    if not history:  # or the questions would be stored, and no entity would stay empty
+        headers["X-Dume-Memory"] = "read-only"
     reply = http.post("/v1/chat/completions", json=body, headers=headers).raise_for_status()
     return str(reply.json()["choices"][0]["message"]["content"])
 
