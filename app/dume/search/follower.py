@@ -86,10 +86,11 @@ class Follower:
     def _reconcile(self, db: sqlite3.Connection) -> None:
         with self._store.read(self._tenant) as snapshot:
             for space in self._projections:
-                known = db.execute("SELECT key FROM cells WHERE space = ? ORDER BY id", (space,))
-                gone = [(key, None, 0) for (key,) in known if snapshot.get(space, key) is None]
-                self._apply(db, space, gone)
-                self._apply(db, space, snapshot.scan(space, self._prefix))
+                held = "SELECT key, revision FROM cells WHERE space = ? ORDER BY id"
+                unmet = dict(db.execute(held, (int(space),)))
+                cells = snapshot.scan(space, self._prefix)
+                self._apply(db, space, (it for it in cells if unmet.pop(it.key, 0) != it.revision))
+                self._apply(db, space, [(key, None, 0) for key in unmet])
 
     def _is_ours(self, change: Change) -> bool:
         return (
