@@ -112,7 +112,7 @@ async def converse(
                 fullness,
                 meter,
                 recording,
-                outgoing.body,
+                len(outgoing.body),
                 sparing,
             )
             meter.sending()

@@ -54,8 +54,8 @@ class Fullness:
         self._handoff = _TOLD
         return (HANDOFF_NOTICE,)
 
-    def usage(self, reply: Reply, sent: Prompt, body: bytes, added_bytes: int) -> Usage:
-        taken_in = reply.tokens_in or self._estimated_input(sent, body, added_bytes)
+    def usage(self, reply: Reply, sent: Prompt, body_bytes: int, added_bytes: int) -> Usage:
+        taken_in = reply.tokens_in or self._estimated_input(sent, body_bytes, added_bytes)
         return Usage(taken_in, reply.tokens_out or tokens(reply.text))
 
     def entries(self, conversation: str, usage: Usage) -> dict[bytes, bytes]:
@@ -64,10 +64,10 @@ class Fullness:
             return {self._key(conversation): self._handoff or _DUE}
         return {}
 
-    def _estimated_input(self, sent: Prompt, body: bytes, added_bytes: int) -> int:
+    def _estimated_input(self, sent: Prompt, body_bytes: int, added_bytes: int) -> int:
         """The body's size will do, unless it holds encoded data or counts towards a handoff."""
-        size = len(body)
-        if 0 < self._mark < size / BYTES_PER_TOKEN or sent.shares_items or b"base64" in body:
+        size = body_bytes
+        if 0 < self._mark < size / BYTES_PER_TOKEN or sent.body.has_base64:
             size = sent.text_bytes() + added_bytes
         return self._sequel.chained_tokens + -(-size // BYTES_PER_TOKEN)
 

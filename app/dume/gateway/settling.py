@@ -29,7 +29,7 @@ class Settler(Struct, frozen=True):
     fullness: Fullness
     meter: Meter
     recording: Recording
-    body: bytes  # as it was sent
+    body_bytes: int  # as it was sent
     sparing: Sparing
 
     async def settle(self, reply: Reply, *, is_echo: bool = False) -> None:
@@ -85,7 +85,7 @@ class Settler(Struct, frozen=True):
         added = composed.edits.added_bytes if composed else 0
         self.meter.reply = reply
         self.meter.conversation = self.writer.sequel.conversation(reply)
-        self.meter.usage = self.fullness.usage(reply, sent, self.body, added)
+        self.meter.usage = self.fullness.usage(reply, sent, self.body_bytes, added)
 
     def _reader(self, reply: Reply) -> ReplyReader:
         writer = self.writer

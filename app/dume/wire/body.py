@@ -52,6 +52,7 @@ class Body:
     def __init__(self, data: bytes) -> None:
         check_parts(data)
         self.parts = 0  # the arrays and objects of its conversation, once that is decoded
+        self.has_base64 = b"base64" in data
         self._salt: bytes | None = None  # None if nothing is masked
         self._ends: list[int] | None = None
         self._rest: Raw | None = None  # of its conversation, after the messages that are known
@@ -186,7 +187,7 @@ def check_depth(data: bytes, limit: int = MAX_DEPTH) -> None:
 
 def check_parts(data: bytes) -> None:
     """Before it is decoded, since a part of three bytes then takes a hundred."""
-    if len(data) <= MAX_PARTS:
+    if len(data) <= MAX_PARTS or sum(map(data.count, b",[{")) <= MAX_PARTS:
         return
     parts = 0
     for marks in _structure(data):

@@ -53,6 +53,7 @@ class History(NamedTuple):
     items: list[Item]
     weight: Weight
     body_bytes: int  # which `data` keeps alive
+    has_base64: bool
 
     @property
     def size(self) -> int:
@@ -117,6 +118,7 @@ def read_prompt(dialect: Dialect, data: bytes, repeat: Repeat | None) -> Reading
     if repeat and body:
         known = repeat.history.items[: repeat.messages]
         weight = repeat.weight
+        body.has_base64 |= repeat.history.has_base64
         if weight.values + weight.parts + len(data) - repeat.size > MAX_PARTS:
             check_parts(data)  # the limit is for all of it
     else:
@@ -132,5 +134,6 @@ def read_prompt(dialect: Dialect, data: bytes, repeat: Repeat | None) -> Reading
         return Reading(prompt, None, continues)
     items = prompt.items[1:]
     weight = weight.plus(Weight.of(items[len(known) :]))
-    history = History(dialect, memoryview(body.fields[name]), ends, items, weight, len(data))
+    listed = memoryview(body.fields[name])
+    history = History(dialect, listed, ends, items, weight, len(data), body.has_base64)
     return Reading(prompt, history, continues)
