@@ -22,7 +22,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -30,7 +30,7 @@ from typing import NamedTuple
 
 import httpx
 
-from bench.loadkit.proc import PrivatePeak
+from bench.loadkit.proc import private_mb
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.intake.crawl import Crawl, Found
@@ -90,16 +90,21 @@ def ingested_paths(home: Path) -> list[str]:
         return sorted(file.location for file in list_files(now, _ENTITY.id))
 
 
-def measured(work: Callable[[], None]) -> Cost:
-    peak = PrivatePeak()
+def timed(work: Callable[[], None]) -> tuple[float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     work()
-    return Cost(time.perf_counter() - wall, time.process_time() - cpu, peak.mb)
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def alone(work: Callable[[], None]) -> Cost:
+    """Memory is sampled from here, where that costs the work nothing."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measured, work).result()
+        worker = pool.submit(os.getpid).result()
+        running = pool.submit(timed, work)
+        peak = private_mb([worker])
+        while wait([running], timeout=0.01).not_done:
+            peak = max(peak, private_mb([worker]))
+        return Cost(*running.result(), peak)
 
 
 def compare(tree: Path, rounds: int) -> Result:
