@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from dume.core.patterns import LazyPattern
 from dume.search.everyday import telling_terms
 from dume.search.folding import UNSPACED
 from dume.search.terms import Term, query_terms
@@ -21,8 +22,8 @@ class Cue(IntEnum):
     PAST = 2  # it refers to what was said or done: "What did we decide?"
 
 
-def _any_of(spaced: str, unspaced: str = "(?!)") -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w'’])(?:{spaced})(?!\w)|{unspaced}", re.IGNORECASE)
+def _any_of(spaced: str, unspaced: str = "(?!)") -> LazyPattern:
+    return LazyPattern(rf"(?<![\w'’])(?:{spaced})(?!\w)|{unspaced}", re.IGNORECASE)
 
 
 _SAID = (
@@ -55,20 +56,20 @@ _ASSISTANTS = _any_of(
     "你说|你說|你建议",
 )
 # These ask for work or advice, whatever they go on to mention.
-_REQUEST = re.compile(
+_REQUEST = LazyPattern(
     r"\W*(?:(?:ok|okay|and|so|now|also|then|please)\W+)*"
     r"(?:(?:can|could|would|will) (?:you|u)\b(?! (?:tell|remind|remember|recall))|"
     r"how (?:can|could|should|would) (?:i|we)\b|(?:what|how) about\b)",
     re.IGNORECASE,
 )
-_QUESTION = re.compile(
+_QUESTION = LazyPattern(
     r"[?？؟]|(?:吗|嗎|呢|か)\W*\Z|\A\W*(?:(?:ok|okay|and|so|hey)\W+)?"
     r"(?:(?:what|which|where|when|who|how|why)(?:['’]?s)?|tell me|remind me)\b",
     re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"\b_*[a-z][a-z\d]*+(?:_[a-z\d]|[A-Z])\w*|\b[A-Z]{2,}+_\w+")
+_IDENTIFIER = LazyPattern(r"\b_*[a-z][a-z\d]*+(?:_[a-z\d]|[A-Z])\w*|\b[A-Z]{2,}+_\w+")
 _WHAT_IS = _any_of(r"(?:what|where|when|who)(?:['’]?s| is| are| was| were) the")
-_LONE_QUESTION = re.compile(
+_LONE_QUESTION = LazyPattern(
     r"\W*(?:what|which|where|when|who|how|why|do|does|did|is|are|am|was|were|can|could|have|has)"
     r"(?:['’]?s)?\b(?:[^.!?\n]|\.\S)*\?+\s*|¿[^.!?\n]*\?\s*|[^.!?。\n]{0,40}？\s*",
     re.IGNORECASE,
@@ -77,13 +78,13 @@ _POINTS_BACK = _any_of(
     r"it|its|this|that|these|those|them|above|instead|again|(?:first|second|last|other) one"
 )
 # They say that something is to be recalled, and not what.
-_OF_RECALL = re.compile(
+_OF_RECALL = LazyPattern(
     r"(?:decid|mention|agre|discuss|talk|settl|recommend|suggest|advis|propos|remember|recall|"
     r"remind)(?:e|ed|s|es|ing)?|decisions?|told|chose|choose|earlier|previous(?:ly)?|last|"
     r"sessions?|conversations?"
 )
-_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
-_SENTENCE_END = re.compile(r"[.!?。！？]\s+|\n")
+_WORD = LazyPattern(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
+_SENTENCE_END = LazyPattern(r"[.!?。！？]\s+|\n")
 
 
 class Content(IntEnum):

@@ -4,15 +4,15 @@ The test is one of form, so facts that merely add up (two allergies) pass it too
 may order memories and nominate them to the judge, and never retires one.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from operator import eq
 
+from dume.core.patterns import LazyPattern
 from dume.kinds.memories.model import Memory
 from dume.search.function_words import STOP_WORDS
 
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_WORD = LazyPattern(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _LINKS = frozenset({"is", "are", "was", "were", "has", "have"})
 _LONGEST_STATEMENT = 400  # characters
 _LONGEST_VALUE = 12  # words

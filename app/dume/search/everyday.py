@@ -3,9 +3,9 @@
 An entity's own counts cannot tell: among a dozen memories, "work" is as rare as "peanut".
 """
 
-import re
 from itertools import chain
 
+from dume.core.patterns import LazyPattern
 from dume.search.folding import unaccented
 from dume.search.function_words import SMALL_TALK, STOP_WORDS
 from dume.search.terms import Term
@@ -21,7 +21,7 @@ sound still stop sure take tell thank thing think time today too tried try up us
 well won work wrong yeah yep yes yet
 """
 _EVERYDAY_ABROAD = frozenset(map(unaccented, chain(*SMALL_TALK.values())))
-_EVERYDAY = re.compile(rf"(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|using|\w")
+_EVERYDAY = LazyPattern(rf"(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|using|\w")
 
 
 def telling_terms(terms: list[Term]) -> list[Term]:

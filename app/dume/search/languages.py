@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib import import_module
 
+from dume.core.patterns import LazyPattern
 from dume.search.folding import LETTER, unaccented
 from dume.search.function_words import (
     FUNCTION_WORDS,
@@ -44,7 +45,7 @@ _FIRST_MARK = 0xE000  # for private use, which FTS5 keeps in a word and does not
 _ANY_FUNCTION_WORD = frozenset().union(*FUNCTION_WORDS.values())
 _ANY_CLUE = _ANY_FUNCTION_WORD.union(*SMALL_TALK.values())
 _NOT_ENGLISH = _ANY_FUNCTION_WORD - STOP_WORDS
-_WORD = re.compile(f"{LETTER}+")
+_WORD = LazyPattern(f"{LETTER}+")
 _SAMPLE_CHARACTERS = 400
 _SHORT_TEXT = 200  # characters; in a longer one, a few clues come by chance
 _CLUES_IN_A_LONG_TEXT = 3

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from dume.core.patterns import LazyPattern
 from dume.search.folding import HAN, LETTER, UNSPACED, plain, unaccented, with_signs_spelt
 from dume.search.function_words import STOP_WORDS
 from dume.search.inflections import forms_of
@@ -13,11 +14,11 @@ from dume.search.words import HUMP
 
 MAX_TERMS = 64
 
-_QUERY_WORD = re.compile(rf"[{UNSPACED}]+|[^\s{UNSPACED}]+")
-_PIECE = re.compile(f"{LETTER}+")
-_CLITIC = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b", re.IGNORECASE)
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_HAN = re.compile(f"[{HAN}]")
+_QUERY_WORD = LazyPattern(rf"[{UNSPACED}]+|[^\s{UNSPACED}]+")
+_PIECE = LazyPattern(f"{LETTER}+")
+_CLITIC = LazyPattern(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b", re.IGNORECASE)
+_UNSPACED = LazyPattern(f"[{UNSPACED}]")
+_HAN = LazyPattern(f"[{HAN}]")
 _KANA = "\u3041-\u3096"  # hiragana, in which Japanese writes its grammar
 _CHINESE_GRAMMAR = (
     "[为為]?什[么麼]|怎[么麼][样樣]?|哪[里裡]|[我你他她][们們]|一[些下个個]|[帮幫]我|你好|谢谢|謝謝"
@@ -32,7 +33,7 @@ _JAPANESE_GRAMMAR = (
 )
 _KOREAN_GRAMMAR = "(?<=[\uac00-\ud7a3])(?:에서|에게|으로|[은는이가을를에의도])$"
 # Where a word probably ends: grammar, and what is said whatever the subject.
-_PARTICLE = re.compile(f"{_CHINESE_GRAMMAR}|{_JAPANESE_GRAMMAR}|{_KOREAN_GRAMMAR}")
+_PARTICLE = LazyPattern(f"{_CHINESE_GRAMMAR}|{_JAPANESE_GRAMMAR}|{_KOREAN_GRAMMAR}")
 
 
 class Term(NamedTuple):

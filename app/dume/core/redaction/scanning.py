@@ -5,10 +5,12 @@ of its cues stands, and does a bounded amount of work at each.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
+
+from dume.core.patterns import LazyPattern
 
 
 class Secret(NamedTuple):
@@ -21,29 +23,11 @@ Finder = Callable[[str, Sequence[int]], Iterable[Secret]]
 """From a text, and the places of the finder's cues in order."""
 
 
-class Pattern:
-    """A regular expression that is compiled on first use, since most commands use few or none."""
-
+class Pattern(LazyPattern):
     def __init__(self, source: str, hints: Iterable[str] = ()) -> None:
         """Any match holds one of the `hints`, in lower case, which spare `before` most searches."""
-        self._source = source
+        super().__init__(source)
         self._hints = hints
-
-    @cached_property
-    def match(self) -> Callable[..., re.Match[str] | None]:
-        return re.compile(self._source).match
-
-    @cached_property
-    def fullmatch(self) -> Callable[..., re.Match[str] | None]:
-        return re.compile(self._source).fullmatch
-
-    @cached_property
-    def search(self) -> Callable[..., re.Match[str] | None]:
-        return re.compile(self._source).search
-
-    @cached_property
-    def finditer(self) -> Callable[..., Iterator[re.Match[str]]]:
-        return re.compile(self._source).finditer
 
     def before(self, text: str, end: int, reach: int = 100) -> re.Match[str] | None:
         """Search the characters before `end`, at which the pattern's `\\Z` matches."""
