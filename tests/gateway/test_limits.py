@@ -240,7 +240,6 @@ def limited(mind, storage_bytes):
 
 @pytest.mark.parametrize("room", [25_000, 58_000])
 def test_a_refused_ingest_takes_back_what_it_staged(tmp_path, monkeypatch, room):
-    monkeypatch.setattr(library, "ONE_COMMIT_BYTES", 15_000)
     monkeypatch.setattr(library, "STAGE_BYTES", 15_000)
     job = UploadJob([(f"{n}.txt", prose(9000, n).encode()) for n in range(7)])
     with Mind(tmp_path) as mind:

@@ -63,7 +63,7 @@ def project(tmp_path):
 @pytest.fixture
 def huge(monkeypatch):
     """Every ingest is past what one commit carries."""
-    for name in ("ONE_COMMIT_BYTES", "STAGE_BYTES", "DELETED_AT_ONCE"):
+    for name in ("STAGE_BYTES", "DELETED_AT_ONCE"):
         monkeypatch.setattr(library, name, 1)
     for module in (changes, writer):
         monkeypatch.setattr(module, "DELETED_AT_ONCE", 1)

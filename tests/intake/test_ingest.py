@@ -114,6 +114,15 @@ def test_a_huge_ingest_is_indexed_as_it_goes(project, huge):
     assert counts in ([5], [6])  # the last stage may be in flight
 
 
+def test_many_files_are_indexed_as_one_segment(project):
+    project.write({f"{n}.md": f"oak {n}" for n in range(600)})
+    project.ingest()
+    path = project.call.runtime.index.path(OPEN_GRANT.tenant, project.call.entity.id)
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT count(*) FROM words").fetchone() == (1200,)  # and their names
+        assert db.execute("SELECT count(DISTINCT segid) FROM words_idx").fetchone() == (1,)
+
+
 def test_text_deleted_by_another_ingest_is_read_after_all(project):
     def meanwhile(done, _):
         if done and (project.root / "d/a.md").exists():

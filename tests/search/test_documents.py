@@ -41,7 +41,7 @@ HALTING = """
 import sys
 from dume.intake import library, reduction
 from dume.surfaces.cli.main import run
-library.ONE_COMMIT_BYTES = library.STAGE_BYTES = 1
+library.STAGE_BYTES = 1
 read_file = reduction.read_file
 def halting(path):
     if path.endswith("5.md"):

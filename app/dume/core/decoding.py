@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 _PRINTABLE_ASCII = bytes(range(0x20, 0x7F)) + b"\t\n\r"
 
+_CONTROL = re.compile(rb"[\x00-\x1f]")
+
 # Control codes that logs and exports hold, and that chardet takes for signs of a binary file:
 # colours, bells, backspaces and field separators. The escapes of ISO-2022-JP must stay.
 _CONTROLS_IN_TEXT = re.compile(rb"[\x01\a\x08\x0e\x0f\x1a-\x1f](?<!\x1b(?=\$|\([BJI](?!\x1b\[)))")
@@ -30,13 +32,15 @@ class NotTextError(ValueError):
 def decode(data: bytes) -> Decoded:
     """A character that is cut short becomes U+FFFD."""
     # chardet would say the same, but only after loading its models and naming the language.
-    if not data.translate(None, _PRINTABLE_ASCII):
+    unusual = data.translate(None, _PRINTABLE_ASCII)
+    if not unusual:
         return Decoded(data.decode(), "utf-8", guessed=False)
 
     import chardet
 
+    has_controls = _CONTROL.search(unusual)
     encoding = chardet.detect(
-        _CONTROLS_IN_TEXT.sub(b" ", data),
+        _CONTROLS_IN_TEXT.sub(b" ", data) if has_controls else data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(data),
         prefer_superset=True,

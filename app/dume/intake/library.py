@@ -21,8 +21,8 @@ from dume.records.commit import Ask, Commit, Records
 from dume.records.policy import Author
 from dume.store.contract import Receipt, Snapshot
 
-ONE_COMMIT_BYTES = 8 << 20
-STAGE_BYTES = 4 << 20
+STAGE_BYTES = 2 << 20  # LMDB keeps the memory of its largest commit
+INDEXED_AT_ONCE = 2  # stages; each time makes a segment, which FTS5 must later merge
 _CELL_BYTES = 256  # what a cell costs beside its value, in the time of a commit
 
 
@@ -59,13 +59,14 @@ class Library:
 class Staging:
     """The new text of one ingest, on its way to the store.
 
-    `index` follows each stage, so that no search or chat meets the whole backlog at once.
+    `index` follows the stages, so that no search or chat meets the whole backlog at once.
     """
 
     def __init__(self, library: Library, location: str, index: Callable[[], None]) -> None:
         self._library, self._owner, self._index = library, name_hash(location), index
         self._held: list[NewContent] = []
-        self._room = ONE_COMMIT_BYTES
+        self._room = STAGE_BYTES
+        self._stages = 0
         self._writing: Future[Receipt[Commit]] | None = None
         self.find = library.find
 
@@ -80,7 +81,9 @@ class Staging:
                 library.author, library.entity, asks, strict=True
             )
             self._held, self._room = [], STAGE_BYTES
-            self._index()
+            self._stages += 1
+            if self._stages % INDEXED_AT_ONCE == 0:
+                self._index()
 
     def last_change(self, put: list[File], deleted: list[File]) -> Ingest:
         self._wait()

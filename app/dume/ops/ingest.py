@@ -229,11 +229,13 @@ def _library(call: Call) -> "Library":
 
 def _index(call: Call, tracker: Tracker) -> list[str]:
     """The text first, and then the code graph, whose notes it returns."""
-    from dume.code.building import build
-
     tracker.enter("indexing")
     _index_text(call)
-    return build(codebase_of(call), tracker.left) if call.runtime.settings.code_graph else []
+    if not call.runtime.settings.code_graph:
+        return []
+    from dume.code.building import build
+
+    return build(codebase_of(call), tracker.left)
 
 
 def _index_text(call: Call) -> None:

@@ -22,7 +22,7 @@ _UNSEEN = re.compile(
 )
 _ACCENT = re.compile("[\u0300-\u036f\u0653-\u0655]")  # with Arabic's hamza and madda
 # An exponent or a footnote's mark is a word of its own, except in a unit such as m².
-_RAISED = re.compile(r"(?!(?<=\b[cdkm]m)[²³]|(?<=\bm)[²³])[⁰¹²³⁴-⁹]+")
+_RAISED = re.compile(r"[⁰¹²³⁴-⁹](?<!\b[cdkm]m[²³])(?<!\bm[²³])[⁰¹²³⁴-⁹]*")
 _PLAINER = MappingProxyType(
     {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "ß": "ss", "æ": "ae", "œ": "oe"}
     | {"Ł": "L", "Ø": "O", "Đ": "D", "Æ": "Ae", "Œ": "Oe"}

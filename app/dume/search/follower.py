@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import attrgetter
 
-from dume.search.projection import Projection, Row
-from dume.store.contract import KEPT_REVISIONS, Cell, Change, Store, Tenant
+from dume.search.projection import Projection, Row, insert_rows
+from dume.store.contract import KEPT_REVISIONS, Change, Store, Tenant
 from dume.store.spaces import Space
 from dume.store.sqlite_file import transaction
 
@@ -108,7 +108,7 @@ class Follower:
                 continue
             keys = {key for key, _, _ in due}
             self._remove(db, space, sorted(row for (key, _), row in held.items() if key in keys))
-            self._add(db, space, [Cell(key, raw, at) for key, raw, at in due if raw is not None])
+            self._add(db, space, [(key, raw, at) for key, raw, at in due if raw is not None])
 
     def _remove(self, db: sqlite3.Connection, space: Space, rows: list[int]) -> None:
         db.executemany("DELETE FROM cells WHERE id = ?", zip(rows))
@@ -116,11 +116,12 @@ class Follower:
             for row in rows:
                 projection.remove(db, row)
 
-    def _add(self, db: sqlite3.Connection, space: Space, cells: list[Cell]) -> None:
+    def _add(
+        self, db: sqlite3.Connection, space: Space, cells: list[tuple[bytes, bytes, int]]
+    ) -> None:
         last = db.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'cells'").fetchone()[0]
         rows, number = list(enumerate(cells, (last or 0) + 1)), int(space)
-        entries = [(row, number, key, revision) for row, (key, _, revision) in rows]
-        db.executemany("INSERT INTO cells VALUES (?, ?, ?, ?)", entries)
+        insert_rows(db, "cells", [(row, number, key, at) for row, (key, _, at) in rows])
         added = [Row(row, key, value) for row, (key, value, _) in rows]
         for projection in self._projections[space]:
             projection.add(db, space, added)

@@ -133,3 +133,4 @@ def _grow(db: sqlite3.Connection) -> None:
         db.execute("PRAGMA page_size = 8192")  # chunks fill these better
         db.execute("VACUUM")
         db.execute("PRAGMA journal_mode = WAL").fetchall()
+    db.execute("PRAGMA cache_size = -2000")  # in kB, or it would keep its count of tiny pages

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from dume.search.languages import LANGUAGES
@@ -46,25 +47,31 @@ class Words:
         CREATE VIRTUAL TABLE words USING fts5(text, tokenize="{TOKENIZER}");
         CREATE VIRTUAL TABLE occurrences USING fts5vocab(words, instance);
         INSERT INTO words(words, rank) /* of the spaces {sorted(map(int, readers))} */
-            VALUES ('hashsize', {4 << 20}), ('automerge', 8)
+            VALUES ('hashsize', {4 << 20}), ('automerge', 16), ('crisismerge', 32)
         """
 
     def add(self, db: sqlite3.Connection, space: Space, rows: Sequence[Row]) -> None:
         read = self._readers[space]
-        values: list[int | str] = []
+        values: list[tuple[int, str]] = []
         languages: set[str] = set()
         for row in rows:
             words = indexed(read(row.value))
             languages.update(words.languages)
             if words.text:
-                values += row.id, words.text
-        if values:  # one statement is quicker than one a row
-            marks = ", ".join(["(?, ?)"] * (len(values) // 2))
-            db.execute(f"INSERT INTO words(rowid, text) VALUES {marks}", values)
+                values.append((row.id, words.text))
+        # In a virtual table, `insert_rows` would have its savepoint all the same.
+        db.executemany("INSERT INTO words(rowid, text) VALUES (?, ?)", values)
         db.executemany("INSERT OR IGNORE INTO languages VALUES (?)", zip(languages))
 
     def remove(self, db: sqlite3.Connection, row: int) -> None:
         db.execute("DELETE FROM words WHERE rowid = ?", (row,))
+
+
+def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """In one statement. OR FAIL spares it a savepoint, at which FTS5 would write a segment."""
+    if rows:
+        marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+        db.execute(f"INSERT OR FAIL INTO {table} VALUES {marks}", list(chain.from_iterable(rows)))
 
 
 def stemmed_languages(db: sqlite3.Connection) -> list[str]:

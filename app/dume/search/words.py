@@ -8,18 +8,19 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from dume.core.patterns import LazyPattern
 from dume.search.folding import UNSPACED, plain, unaccented, with_signs_spelt
 from dume.search.languages import languages_of, stems_in
 
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_UNSPACED_RUN = LazyPattern(f"[{UNSPACED}]+")
 _SHAPES = bytes(
     ord("A" if each.isupper() else "a" if each.islower() else "0" if each.isdigit() else " ")
     for each in (bytes([code]) for code in range(256))
 )
-_SHAPE_FROM_HUMP = re.compile(rb"A(?:(?<=[a0]A)|(?<=AA)aa)[aA0]*")
+_SHAPE_FROM_HUMP = re.compile(rb"A(?<! A)(?<!AA(?!aa))(?<=.A)[^ ]*+")
 _AFTER_ESCAPE = re.compile(r"\\[nrt]([^\W_]+)")
 
 

@@ -38,7 +38,7 @@ _TOKEN = Pattern(
 # Some part of each prefix, with `/` where the search starts. Most that end in `_` need none.
 _PREFIX_PARTS = """
     s/k- s/k_ /pat_ /pplx- /pypi- nva/pi- d/p. s/g. /hvs. /gocspx- se/cret_ /cret-key-1 /xox /xai-
-    /xapp- atatt3/x e/yj /ya29. tvl/y- sntr/y ai/za a/kia a/sia a/bia a/cca a/bsk
+    /xapp- atatt3/x e/yj /ya29. tvl/y- sntr/ys sntr/yu ai/za a/kia a/sia a/bia a/cca a/bsk
 """
 _LONG = r"[\w.+/=-]{12}"
 TOKEN_CUES = (

@@ -1,6 +1,7 @@
 """Which reader a file gets, from its name alone."""
 
 import re
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 SUFFIXES = {
@@ -49,6 +50,7 @@ _CONFIG_FOLDERS = frozenset({"config", "configs", "conf", "settings", ".config"}
 _DATA_FOLDERS = frozenset({"fixtures", "testdata", "locales", "i18n"})
 
 
+@lru_cache(maxsize=1)  # it is asked for a file's id, and then for its reader
 def reader_kind(name: str) -> str:
     """`format` or `format:role`: equal for two names when the same bytes give the same document."""
     path = PurePosixPath(name.lower().replace("\\", "/"))

@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-import re
 import sqlite3
 import struct
 from collections.abc import Sequence
 from itertools import groupby
 from typing import get_args
 
+from dume.core.patterns import LazyPattern
 from dume.kinds.conversations.model import (
     CONVERSATION_BYTES,
     HALF_OWNER,
@@ -24,7 +24,7 @@ from dume.recall.asking import Content
 from dume.recall.rivals import first_words
 from dume.search.folding import UNSPACED
 from dume.search.function_words import STOP_WORDS
-from dume.search.projection import Row
+from dume.search.projection import Row, insert_rows
 from dume.search.terms import query_terms
 from dume.store.spaces import Space
 
@@ -75,8 +75,8 @@ _LISTED_WORDS, _LISTED_SHARE = 60, 0.8
 _FEW_BRACKETS = 3
 _MANY_WORDS = 1000
 _COUNTED_CHARACTERS = 900
-_UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{1,3}}")  # with its share of particles
-_TELLS_TIME = re.compile(
+_UNSPACED_WORD = LazyPattern(f"[{UNSPACED}]{{1,3}}")  # with its share of particles
+_TELLS_TIME = LazyPattern(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|since|(?:19|20)\d\d|weekend"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:last|next|this) (?:night|week|month|year))\b"
 )
@@ -131,7 +131,7 @@ class Items:
             records = list(map(_of_piece, rows))
         else:
             records = _of_memories(db, space, rows)
-        db.executemany("INSERT INTO items VALUES (?, ?)", records)
+        insert_rows(db, "items", records)
 
     def remove(self, db: sqlite3.Connection, row: int) -> None:
         for table in ("items", "tags", "vectors"):
@@ -173,9 +173,10 @@ def _lists_words(text: str) -> bool:
     if sample.count("(") > _FEW_BRACKETS or sample.count(". ") + sample.count(".\n") > 1:
         return False  # nearly all code and prose, and quickly
     words = sample.split()
-    if len(words) < _LISTED_WORDS:
+    different = set(words)
+    if len(words) < _LISTED_WORDS or len(different) < _LISTED_SHARE * len(words):
         return False
-    bare = {word for word in set(words) if word.strip("\"',;").isalpha()}
+    bare = [word for word in different if word.strip("\"',;").isalpha()]
     return len(bare) >= _LISTED_SHARE * len(words)
 
 
