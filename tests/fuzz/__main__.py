@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 
 ONLY_LOOPBACK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+MODULES = {path.stem for path in Path(__file__).parent.glob("*.py")}
+MACHINERY = {"__main__", "api_hooks", "engine"}
 
 parser = argparse.ArgumentParser("scripts/fuzz")
-parser.add_argument(
-    "target", choices=["sse", "directives", "body", "imports", "histories", "backups", "api"]
-)
+parser.add_argument("target", choices=sorted(MODULES - MACHINERY))
 parser.add_argument("seconds", nargs="?", default="180")
 target, seconds = vars(parser.parse_args()).values()
 folder = Path(tempfile.mkdtemp(prefix=f"dume-fuzz-{target}-"))
