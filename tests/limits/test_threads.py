@@ -45,8 +45,9 @@ def at_each_door(http, number):
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
     accept = {"accept": "application/json, text/event-stream"}
     turn = chat.body(f"dume: remember Shelf {number} is in Leeds.", model="dume-echo")
+    once = {"idempotency-key": f"write-{number}"}  # without it, a small write needs no thread
     return [
-        answer(http, "/api/mutate", json={"opcode": "rest", "value": number}),
+        answer(http, "/api/mutate", json={"opcode": "rest", "value": number}, headers=once),
         answer(http, "/mcp", json=message, headers=accept),
         answer(http, chat.PATH, json=turn),
     ]
@@ -81,6 +82,7 @@ def test_a_crowd_at_every_door_waits_for_the_same_threads(stalled):
             requests = [each for n in range(AT_EACH_DOOR) for each in at_each_door(http, n)]
             answers = asyncio.gather(*requests)
             while len(counts) < 15 or not 80 < counts[-15] == counts[-1]:
+                assert not answers.done(), f"the pools never filled: {max(counts)} threads"
                 await look(http)
             stalled.lock.release()
             while not answers.done():
