@@ -67,6 +67,11 @@ def test_what_was_not_reached_stays(project, monkeypatch):
     assert project.stored() == before
 
 
+def test_max_files_may_be_any_number(project):
+    project.write({"a.md": "one"})
+    assert project.ingest(max_files=10**30).files_ingested == 1
+
+
 def test_overlapping_folders_hold_each_file_once(project):
     project.write({"d/a.md": "one", "build/b.md": "two"})
     project.ingest("build")

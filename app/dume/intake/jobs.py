@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dume.core.errors import LimitError
 from dume.intake.crawl import Crawl, Found, Skip
 from dume.intake.library import Library, Staging
-from dume.intake.reduction import Progress, Reduction
+from dume.intake.reduction import MAX_FILES, Progress, Reduction
 from dume.intake.report import Report
 from dume.intake.uploads import sort_uploads
 from dume.kinds.documents.changes import Ingest
@@ -59,7 +59,8 @@ class PathJob:
         crawl = self.crawl
         if not crawl.target.is_dir():
             return change
-        crawled = Crawled(crawl.recursive, tuple(crawl.ignore_patterns), self.max_files)
+        max_files = self.max_files and min(self.max_files, MAX_FILES)  # or it may not be storable
+        crawled = Crawled(crawl.recursive, tuple(crawl.ignore_patterns), max_files)
         return replace(change, crawled={self.location: crawled})
 
     def place(self, stored: list[File]) -> tuple[str, list[File], Iterable[Found | Skip]]:
