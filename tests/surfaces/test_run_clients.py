@@ -139,6 +139,17 @@ def test_a_repository_that_is_not_trusted_yet_names_no_provider(user, monkeypatc
     assert user.provider(user.prepare("claude-code").variables["ANTHROPIC_BASE_URL"]) == A
 
 
+@pytest.mark.parametrize("url", ["http://localhost:PORT", "http://[host]", "http://[::1"])
+def test_a_malformed_base_url_is_refused_by_name(user, url):
+    assert "base URL" in user.refusal("claude-code", ANTHROPIC_BASE_URL=url)
+
+
+@pytest.mark.parametrize("before", ["", "models: []\n"])
+def test_continue_has_its_model_routed_in_a_careless_file(user, before):
+    user.write(".continue/config.yaml", f"{before}models:\n- apiBase: {A}\n  roles: 1\n")
+    assert user.provider(Path(user.prepare("continue").arguments[1]).read_text()) == A
+
+
 def test_a_run_within_a_run_has_the_same_provider(user):
     outer = user.prepare("aider", ANTHROPIC_BASE_URL=A).variables["ANTHROPIC_API_BASE"]
     inner = user.prepare("claude-code", ANTHROPIC_BASE_URL=outer).variables["ANTHROPIC_BASE_URL"]

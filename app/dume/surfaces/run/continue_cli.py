@@ -44,7 +44,7 @@ def _routed(run: Run, text: str, models: list[Table], home: Path, folder: Path) 
     root = cast(yaml.Node, yaml.compose(text))
     nodes = _field(root, "models")
     secrets = _secrets(run, home)
-    chatting = [each for each in models if "chat" in (each.get("roles") or ["chat"])]
+    chatting = [each for each in models if "chat" in str(each.get("roles") or "chat")]
     direct = []
     for place, model in enumerate(models):
         url = _url_of(model, secrets)
@@ -78,7 +78,8 @@ def _secrets(run: Run, home: Path) -> dict[str, str]:
 
 
 def _field(mapping: yaml.Node, name: str) -> yaml.Node | None:
-    return next((value for key, value in mapping.value if key.value == name), None)
+    """Of two with one name, the last counts, as it does among the values."""
+    return next((value for key, value in reversed(mapping.value) if key.value == name), None)
 
 
 def _with_field(mapping: yaml.Node, name: str, text: str) -> yaml.Node:

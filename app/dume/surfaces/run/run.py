@@ -59,7 +59,8 @@ class Run:
         return f"{self.server_url}/r/{name}"
 
     def is_dume(self, url: str) -> bool:
-        return is_same_server(url, self.server_url) or is_same_server(url, self.usual_url)
+        own_urls = (self.server_url, self.usual_url)
+        return is_routable(url) and any(is_same_server(url, own) for own in own_urls)
 
     def _behind(self, path: str) -> tuple[str | None, str | None]:
         """The provider and the entity of a path on Dume, which may be that of an outer run."""
