@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import islice
 from unittest import mock
 
 import pytest
@@ -31,6 +32,13 @@ def test_json_is_read_alike_wherever_its_chunks_end(objects, chunk, indent, data
         assert list(File.holding("whole", text).json_values()) == objects
         with pytest.raises(InvalidError, match="cut short"):
             list(File.holding("cut", cut).json_values())
+
+
+def test_joined_pages_are_read_no_further_than_they_are_used():
+    file, counts = File.holding("pages", b'[{"a": 1}]\n' * 1_000_000), []
+
+    assert list(islice(file.json_values(counts.append), 20)) == [{"a": 1}] * 20
+    assert sum(counts) < file.size / 4
 
 
 @given(st.lists(st.sampled_from(["", "W", "W:", "- W", "  - W", "1. W", "\tW", "```", "***"])))

@@ -188,15 +188,14 @@ def _object_in(line: str) -> Json | None:
 
 def _values_in(stream: IO[str]) -> Iterator[Any]:
     decoder = json.JSONDecoder()
-    text = stream.read(_CHUNK).lstrip()
-    is_array = text.startswith("[")
-    position = int(is_array)
+    text = ""
+    position = 0
+    is_array = False
     while True:
         position = next(_BETWEEN_VALUES.finditer(text, position)).end()
-        if is_array and text.startswith("]", position):  # pages may have been joined
-            text = (text[position + 1 :] + stream.read(_CHUNK)).lstrip()
-            is_array = text.startswith("[")
-            position = int(is_array)
+        if text.startswith("]" if is_array else "[", position):  # pages may have been joined
+            is_array = not is_array
+            position += 1
             continue
         try:
             value, position = decoder.raw_decode(text, position)

@@ -57,21 +57,21 @@ def _rows_in(value: Any) -> Iterator[Any]:
     """A value is a page of memories, or one memory."""
     page = nested(value, "results") or nested(value, "memories")
     if isinstance(page, list) and "export_meta" in value:
-        yield from (_of_open_memory(row, value) for row in parts_of(page))
+        yield from _of_open_memory(page, value)
     elif isinstance(page, list):
         yield from page
     elif nested(value, "results") != []:
         yield value
 
 
-def _of_open_memory(row: Json, export: Json) -> Json:
-    ids = row.get("category_ids")
-    ids = ids if isinstance(ids, list) else []
-    names = [
-        each.get("name") for each in parts_of(export.get("categories")) if each.get("id") in ids
-    ]
+def _of_open_memory(page: list[Any], export: Json) -> Iterator[Json]:
+    known = {str(each.get("id")): each.get("name") for each in parts_of(export.get("categories"))}
     user = nested(export, "user", "user_id")
-    return row | {"memory": row.get("content"), "categories": names, "user_id": user}
+    for row in parts_of(page):
+        ids = row.get("category_ids")
+        ids = ids if isinstance(ids, list) else []
+        names = [known[id] for id in map(str, ids) if id in known]
+        yield row | {"memory": row.get("content"), "categories": names, "user_id": user}
 
 
 def _user_of(row: Any) -> str:
