@@ -1,5 +1,7 @@
+import asyncio
 import json
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +9,14 @@ from pathlib import Path
 import lmdb
 import pytest
 
+from dume.access.grant import Grant
+from dume.access.incoming import Incoming
+from dume.core.names import Entity
+from dume.gateway.capture import Capturer
+from dume.gateway.hearing import Hearing
+from dume.runtime import Runtime
+from dume.settings import load_settings
+from dume.store.contract import Actor
 from tests.support import chat
 from tests.support.apis import APIS, CHAT, RESPONSES, Conversation
 from tests.support.cli import Cli
@@ -14,6 +24,7 @@ from tests.support.gateway import wait_until
 from tests.support.remembering import ask, said, tell
 from tests.support.replies import Gate, Pause, json_reply, stream
 from tests.support.tool_calls import tool_call
+from tests.support.turns import turn_of
 
 every_api = pytest.mark.parametrize("api", APIS, ids=repr)
 CASES = Path(__file__).parents[1] / "cases"
@@ -58,6 +69,23 @@ def test_a_step_like_the_last_still_clears_a_failure_between_them(entity, upstre
         history += CHAT.tool_exchange("Text.")
         failures += [bool(turn["failure"]) for turn in entity.turns()]
     assert failures == [False, False, False, True, False]
+
+
+def test_a_step_like_the_last_is_pending_until_the_last_is_stored(tmp_path):
+    grant = Grant.whole_tenant("default")
+    body = CHAT.body("Work.", [chat.user("Fix it."), *CHAT.tool_exchange("Text.")])
+    turn = turn_of(body, Entity.named("a"), grant.tenant)
+    hearing = Hearing(turn, Incoming("POST", CHAT.path, "", {}, b"", grant), is_private=False)
+    may_go_on = threading.Event()
+    with Runtime(load_settings(home=tmp_path)) as runtime:
+        runtime.store.write(lambda _: may_go_on.wait(20), by=Actor(grant.tenant, "cli"))
+        capturer = Capturer(runtime)
+        for _ in range(2):
+            capturer.store(hearing, lambda: hearing.newest(None, ""), 0)
+        asyncio.run(capturer.drain())
+        was_pending = bool(runtime.records.pending)
+        may_go_on.set()
+    assert was_pending and not runtime.records.pending
 
 
 @pytest.mark.parametrize("by", ["previous_response_id", "conversation"])

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import zip_longest
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -42,6 +42,11 @@ _SHARED_SECONDS = 0.05
 _ENTITIES_COMPARED = 4096
 
 
+class _Write(NamedTuple):
+    digest: int  # of what it stores
+    done: Future[None]
+
+
 class Capturer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -50,7 +55,7 @@ class Capturer:
         self._waiting: dict[Future[None], int] = {}
         self._queued_bytes = 0  # only the event loop adds to this, and only it takes from it
         self._is_shared = runtime.settings.workers > 1 or bool(runtime.settings.database_url)
-        self._last_heard: dict[bytes, int] = {}  # for each entity, a hash
+        self._last_writes: dict[bytes, _Write] = {}  # of each entity
 
     def store(self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int) -> None:
         size = max(len(hearing.request.body), _LEAST_BYTES)
@@ -81,10 +86,17 @@ class Capturer:
     def _submit(
         self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int, done: Future[None]
     ) -> None:
+        scope = hearing.turn.scope
         try:
             thread, heard = hearing.thread, hear()
-            if self._adds_nothing(hearing.turn.scope, hash((thread, heard)), heard):
-                return done.set_result(None)
+            digest = hash((thread, heard))
+            last = self._last_writes.get(scope)
+            # Most steps of a tool loop edit no file, and so show the turn just as the last did.
+            if last and last.digest == digest and heard.is_repeat and not self._is_shared:
+                return last.done.add_done_callback(lambda _: done.set_result(None))
+            if len(self._last_writes) >= _ENTITIES_COMPARED:
+                self._last_writes.clear()
+            self._last_writes[scope] = _Write(digest, done)
             written = self._runtime.records.submit(
                 Author.through(ORIGIN, hearing.request.grant),
                 hearing.turn.entity,
@@ -96,15 +108,7 @@ class Capturer:
         except Exception as error:  # noqa: BLE001 - `_finish` logs it
             written = Future()
             written.set_exception(error)
-        return written.add_done_callback(partial(self._finish, hearing.turn.scope, done))
-
-    def _adds_nothing(self, scope: bytes, digest: int, heard: Heard) -> bool:
-        """Most steps of a tool loop edit no file, and so show the turn just as the last did."""
-        is_same = self._last_heard.get(scope) == digest
-        if len(self._last_heard) >= _ENTITIES_COMPARED:
-            self._last_heard.clear()
-        self._last_heard[scope] = digest
-        return is_same and heard.is_repeat and not self._is_shared
+        return written.add_done_callback(partial(self._finish, scope, done))
 
     def _with_known_statements(self, hearing: Hearing, heard: Heard) -> Heard:
         """Finding them is the dearest part of a capture, so words that are stored are spared it."""
@@ -121,7 +125,7 @@ class Capturer:
     def _finish(self, scope: bytes, done: Future[None], written: Future[Receipt[Commit]]) -> None:
         error = written.exception()
         if error:
-            self._last_heard.pop(scope, None)
+            self._last_writes.pop(scope, None)
         if isinstance(error, DumeError) and not isinstance(error, LateError):
             log.warning("A turn was not stored: %s", error.message)
         elif error and not isinstance(error, DumeError):
