@@ -5,6 +5,7 @@ request has any. Message `n` of the list is slot `n + 1`.
 """
 
 import hashlib
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -29,6 +30,7 @@ _NO_LEAD = {"content": None}
 _CACHE_MARKERS = frozenset({"cache_control", "prompt_cache_breakpoint"})
 _NOT_IDENTITY = _CACHE_MARKERS | {"id", "status", "type"}
 _NOT_TEXT = frozenset({"type", "role", "signature", "encrypted_content", "input_audio"})
+_ENCODED_DATA = re.compile(r"data:[^\s,]{0,200};base64,")
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -231,7 +233,7 @@ def strings_in(value: Any) -> Iterator[str]:
     while waiting:
         value = waiting.pop()
         if isinstance(value, str):
-            if not value.startswith("data:"):
+            if not (value.startswith("data:") and _ENCODED_DATA.match(value)):
                 yield value
         elif isinstance(value, list):
             waiting += reversed(value)
