@@ -118,6 +118,15 @@ def test_a_secret_is_never_stored(entity):
     assert secret.encode() not in entity.gateway.stored_bytes()
 
 
+@pytest.mark.parametrize(
+    "key", ["prod/db/password", "wifi:pass", "Ann's password", "a_long_path_" * 6 + "api-key"]
+)
+def test_any_key_may_name_a_secret(key, entity):
+    secret = "x7Kq29vLm4aB3dE5gH7j"
+    add(entity, {"content": secret, "key": key, "metadata": {key: secret}}).raise_for_status()
+    assert secret.encode() not in entity.gateway.stored_bytes()
+
+
 def test_an_update_keeps_the_old_version(entity):
     [id] = ids(entity, {"content": "Tea at four", "tags": ["drink"]})
     change = {"id": id, "content": "Tea at five", "if_version": 1}

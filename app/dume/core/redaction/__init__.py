@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
+from dume.core.comparing import normalised
 from dume.core.redaction import (
     assignments,
     calls,
@@ -59,6 +60,7 @@ _ALREADY_REDACTED = Pattern(r"""["']?(?: is|[ :=]*+) ?["']?\[REDACTED:""")
 _MARKER = re.compile(re.escape(MARKER_START))
 _ESCAPED_QUOTE = '\\"'
 _CODE_AT_ESCAPE = Pattern(r"""(?<=\\")(?: \+ |\)|\$[A-Z_]++\\")|\\" \+ """)
+_BETWEEN_WORDS = re.compile(r"[\s./:\\-]+")
 _REACH = 2000
 _MOST_PASSES = 4
 
@@ -131,6 +133,13 @@ def redact_value(key: str, value: str) -> Redacted:
         return redacted
     kind = redacted.kinds[0] if redacted.kinds else name.kind
     return Redacted(_marker(kind), (kind,))
+
+
+def redact_under(key: str, value: str) -> Redacted:
+    """As `redact_value`, for a key that is free text, such as a memory's `prod/db/password`."""
+    if not key:
+        return redact(value)
+    return redact_value(_BETWEEN_WORDS.sub("_", normalised(key.strip().upper())), value)
 
 
 def redact_part(text: str, start: int, end: int, more: Iterable[Secret] = ()) -> str:

@@ -1,15 +1,14 @@
 """Documents in an export: each content once, and then the files that name it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Annotated, Self
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import astuple, replace
 
 from dume.core.errors import InvalidError
-from dume.core.names import Entity, normal_key
-from dume.core.redaction import redact_value
+from dume.core.names import Entity
+from dume.core.redaction import redact_under
 from dume.core.values import Value, storable
 from dume.kinds.documents import contents
 from dume.kinds.documents.chunks import Chunk
@@ -144,7 +143,6 @@ def _screened_field(name: str, value: Value, screen: Screen) -> Value:
     value = storable(value)
     if not isinstance(value, str):
         return value
-    with suppress(InvalidError):  # a name that could be no key names no secret either
-        value, kinds = redact_value(normal_key(name), value)
-        screen.note("fields", kinds)
+    value, kinds = redact_under(name, value)
+    screen.note("fields", kinds)
     return screen.text("fields", value)

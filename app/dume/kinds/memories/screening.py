@@ -6,8 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dume.core.errors import InvalidError, TooLargeError
-from dume.core.names import normal_key
-from dume.core.redaction import redact, redact_value
+from dume.core.redaction import redact_under
 from dume.core.values import MAX_VALUE_BYTES, check_size
 from dume.kinds.memories.model import Memory
 from dume.records.screen import Screen
@@ -16,7 +15,7 @@ MAX_LABEL_BYTES = 512
 MAX_TAGS = 64
 MAX_NESTING = 32
 
-_LABELS = ("type", "key", "source", "speaker", "thread")
+LABELS = ("type", "key", "source", "speaker", "thread")
 
 
 class Screened(NamedTuple):
@@ -31,7 +30,7 @@ def screen(memory: Memory) -> Screened:
     if len(memory.tags) > MAX_TAGS:
         raise TooLargeError(f"A memory may have {MAX_TAGS} tags at most.")
     check_size(memory.content, "A memory")
-    labels = {name: _label(getattr(memory, name), name, kinds) for name in _LABELS}
+    labels = {name: _label(getattr(memory, name), name, kinds) for name in LABELS}
     tags = tuple(dict.fromkeys(filter(None, (_label(tag, "tag", kinds) for tag in memory.tags))))
     content = _redacted(memory.content, kinds, memory.key)
     metadata = _metadata(memory.metadata, kinds)
@@ -82,9 +81,6 @@ def _redacted_within(value: Any, kinds: set[str], name: str = "", depth: int = 0
 
 
 def _redacted(text: str, kinds: set[str], name: str = "") -> str:
-    try:
-        clean, found = redact_value(normal_key(name), text) if name else redact(text)
-    except InvalidError:  # a name that could be no register's key names no secret either
-        clean, found = redact(text)
+    clean, found = redact_under(name, text)
     kinds.update(found)
     return clean

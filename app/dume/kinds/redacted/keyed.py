@@ -1,33 +1,29 @@
 """Memories, turns and proposals without their secrets. Some have a key that tells of one."""
 
-from contextlib import suppress
-
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from dume.core.errors import InvalidError
-from dume.core.names import normal_key
-from dume.core.redaction import redact, redact_value, redact_within
+from dume.core.redaction import redact, redact_under, redact_within
 from dume.core.values import spell
 from dume.kinds.conversations.model import decode_piece
 from dume.kinds.memories.model import Memory, decode_memory
+from dume.kinds.memories.screening import LABELS
 from dume.kinds.redacted.verdicts import VERDICTS
 from dume.records.proposals import Proposal
 from dume.store.contract import Snapshot
 
-_LABELS = ("type", "key", "source", "speaker", "thread")
 _decode_proposal = msgpack.Decoder(Proposal).decode
 
 
 def redacted_memory(memory: Memory) -> Memory:
-    stored = {name: getattr(memory, name) for name in _LABELS}
+    stored = {name: getattr(memory, name) for name in LABELS}
     fingerprint = hash((memory.content, memory.tags, str(memory.metadata), *stored.values()))
     if VERDICTS.get(fingerprint) == b"":
         return memory
     labels = {name: redact(text).text for name, text in stored.items() if text}
     clean = replace(
         memory,
-        content=_under(memory.key, memory.content),
+        content=redact_under(memory.key, memory.content).text,
         tags=tuple(redact(tag).text for tag in memory.tags),
         metadata=redact_within(memory.metadata),
         **labels,
@@ -56,16 +52,8 @@ def proposal_cell(snapshot: Snapshot, key: bytes, raw: bytes) -> bytes:
     proposal = _decode_proposal(raw)
     asked = proposal.summary
     value = "" if asked.value is None else spell(asked.value)
-    clean = _under(asked.key, value)
+    clean = redact_under(asked.key, value).text
     if clean == value:
         return raw
     shown = asked._replace(value=clean)
     return msgpack.encode(replace(proposal, summary=shown, words=clean, details="", change=b""))
-
-
-def _under(key: str, text: str) -> str:
-    name = ""
-    if key:
-        with suppress(InvalidError):  # a key that could be no register's names no secret
-            name = normal_key(key)
-    return redact_value(name, text).text
