@@ -3,14 +3,18 @@ import os
 import shutil
 import threading
 import zipfile
+from contextlib import closing
 
 import pytest
 
+from dume.access.grant import authenticate
 from dume.core.errors import InvalidError
+from dume.core.names import Entity
 from dume.portable.backup import write_backup
 from dume.portable.backup_file import open_backup
 from dume.portable.restore import Restore
 from dume.store.contract import Actor, tenant_named
+from dume.store.local import LocalStore
 from dume.store.spaces import Space
 from tests.portable.homes import DEFAULT, Home
 from tests.support import chat
@@ -192,6 +196,20 @@ def test_keys_never_open_up(home, sample, file):
     assert "--add-keys" in home("restore", file, "--yes").err and keys(home) == {"third": False}
     home.ok("restore", file, "--yes", "--add-keys")
     assert keys(home) == {"old": False, "third": False}
+
+
+@pytest.mark.parametrize("earlier", [(), ("--personal", "ana")])
+def test_a_personal_entity_that_is_newer_than_the_backup_stays_its_keys(home, file, earlier):
+    colleague = home.json("keys", "create", *earlier)["key"]
+    home.ok("backup", file)
+    bens = home.json("keys", "create", "--personal", "ben")["key"]
+
+    home.ok("restore", file, "--yes")
+
+    with closing(LocalStore(home.home / "store")) as store:
+        other, own = (authenticate(store, [key], key_required=True) for key in (colleague, bens))
+    assert own.reaches(Entity.named("ben")) and not other.reaches(Entity.named("ben"))
+    assert own.reaches(Entity.named("ana")) == (not earlier)
 
 
 def test_a_removed_store_leaves_no_stale_index(home, file):

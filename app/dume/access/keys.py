@@ -56,11 +56,11 @@ def save_key(draft: Draft, secret: str, key: ApiKey) -> None:
 
 def personal_ids(snapshot: Snapshot, tenant: Tenant) -> frozenset[bytes]:
     """Those of revoked keys too: who leaves does not leave their memory to the team."""
-    return _split_ids(snapshot.get(Space.PERSONAL, tenant) or b"")
+    return split_ids(snapshot.get(Space.PERSONAL, tenant) or b"")
 
 
 @lru_cache(maxsize=64)
-def _split_ids(joined: bytes) -> frozenset[bytes]:
+def split_ids(joined: bytes) -> frozenset[bytes]:
     return frozenset(joined[start : start + 16] for start in range(0, len(joined), 16))
 
 

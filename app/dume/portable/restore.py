@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from dume.access.keys import ApiKey
+from dume.access.keys import ApiKey, split_ids
 from dume.core.decoding import decode, unix_lines
 from dume.core.names import Entity
 from dume.kinds.registers.changes import Flush
@@ -25,6 +25,7 @@ from dume.store.contract import SYSTEM_TENANT, Change, Store
 from dume.store.spaces import TENANT_SPACES, Space
 
 _ADDRESS = attrgetter("tenant", "space", "key")
+_OF_ACCESS = (Space.API_KEY, Space.PERSONAL)  # the home's own are joined with the backup's
 _REDIRECTING = {"home", "database_url"}  # settings that would lead away from the restored data
 
 
@@ -77,8 +78,8 @@ class Restore:
     def _cells(self) -> Iterator[Change]:
         """Called while writers wait, so that it sees late writes and revocations."""
         self._copy_what_is_there()
-        others = (cell for cell in self.backup.cells() if not _is_key(cell))
-        return heapq.merge(self._keys(), others, key=_ADDRESS)
+        others = (cell for cell in self.backup.cells() if cell.space not in _OF_ACCESS)
+        return heapq.merge(self._keys(), self._personal_entities(), others, key=_ADDRESS)
 
     def _copy_what_is_there(self) -> None:
         if (head := self.store.head()) != self._copied_head and holds_data(self.store):
@@ -94,13 +95,27 @@ class Restore:
         with self.store.read(SYSTEM_TENANT) as snapshot:
             held = snapshot.scan(Space.API_KEY)
             keys = {cell.key: Change(Space.API_KEY, SYSTEM_TENANT, *cell) for cell in held}
-        system = takewhile(lambda cell: cell.tenant == SYSTEM_TENANT, self.backup.cells())
-        saved = list(filter(_is_key, system))
+        saved = self._saved(Space.API_KEY)
         unknown = [cell for cell in saved if cell.key not in keys]
         self.notes[:] = _key_notes(len(keys), unknown, self.add_keys)
         revoked = [cell for cell in saved if cell.key in keys and _is_revoked(cell)]
         taken = unknown if self.add_keys or not keys else []
         return sorted((keys | {cell.key: cell for cell in revoked + taken}).values(), key=_ADDRESS)
+
+    def _personal_entities(self) -> list[Change]:
+        """A key that the home keeps must keep its personal entity to itself, however new it is."""
+        with self.store.read(SYSTEM_TENANT) as snapshot:
+            held = snapshot.scan(Space.PERSONAL)
+            cells = {cell.key: Change(Space.PERSONAL, SYSTEM_TENANT, *cell) for cell in held}
+        for saved in self._saved(Space.PERSONAL):
+            own = cells.get(saved.key, saved)
+            ids = split_ids(own.value or b"") | split_ids(saved.value or b"")
+            cells[saved.key] = own._replace(value=b"".join(sorted(ids)))
+        return sorted(cells.values(), key=_ADDRESS)
+
+    def _saved(self, space: Space) -> list[Change]:
+        system = takewhile(lambda cell: cell.tenant == SYSTEM_TENANT, self.backup.cells())
+        return [cell for cell in system if cell.space == space]
 
     def _place(self, path: Path, content: bytes) -> None:
         if path.is_file() and path.read_bytes() == content:
@@ -115,10 +130,6 @@ class Restore:
         path.parent.mkdir(mode=0o700, exist_ok=True)
         with replacing(path) as file:
             file.write(content)
-
-
-def _is_key(cell: Change) -> bool:
-    return cell.space == Space.API_KEY and cell.tenant == SYSTEM_TENANT
 
 
 def _is_revoked(cell: Change) -> bool:
