@@ -128,6 +128,16 @@ def test_many_files_are_indexed_as_one_segment(project):
         assert db.execute("SELECT count(DISTINCT segid) FROM words_idx").fetchone() == (1,)
 
 
+def test_sound_that_could_pass_for_a_code_page_is_skipped(project):
+    project.write({"a.md": "oak"})
+    (project.root / "ring.au").write_bytes(b".snd" + bytes(range(0xC0, 0x100)) * 20)
+    (skipped,) = project.ingest().skipped
+    assert (skipped.path, skipped.reason) == (
+        "ring.au",
+        "sound or video (.au): ingest a transcript",
+    )
+
+
 def test_text_deleted_by_another_ingest_is_read_after_all(project):
     def meanwhile(done, _):
         if done and (project.root / "d/a.md").exists():

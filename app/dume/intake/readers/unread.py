@@ -9,7 +9,9 @@ _PROGRAMS = {"docx": "Word", "xlsx": "Excel", "pptx": "PowerPoint"}
 # These are skipped unopened.
 _NEVER_TEXT = {
     "a picture ({}): Dume does no OCR": "png jpg jpeg gif bmp ico icns webp tif tiff heic avif psd",
-    "sound or video ({}): ingest a transcript": "mp3 mp4 m4a wav ogg flac mov avi mkv webm",
+    "sound or video ({}): ingest a transcript": (
+        "mp3 mp4 m4a wav ogg flac mov avi mkv webm au aif aiff aifc aac opus wma m4v mpg mpeg wmv"
+    ),
     "an archive ({}): unpack it first": "zip gz tgz bz2 xz zst 7z rar tar",
     "a package or disk image ({})": "jar war whl egg deb rpm dmg iso",
     "compiled code ({})": "exe dll so dylib a o class pyc pyo pyd wasm",
