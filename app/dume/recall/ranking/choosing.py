@@ -43,8 +43,8 @@ class Choice:
     def best(self, allowed: Mask, k: int) -> list[Recalled]:
         scores = total(self.scored.parts)
         matched = scores > 0 if self.cosines is None else (scores > 0) | ~np.isnan(self.cosines)
-        places = np.flatnonzero(allowed & matched)
-        ranked = self._ranked(places, scores, k)
+        matching = allowed & matched
+        ranked = self._ranked(np.flatnonzero(matching), scores, k)
         said: set[int] = set()
         best = dict(islice(self._confirmed(ranked, said), k))
         hits = list(best.values())
@@ -54,7 +54,7 @@ class Choice:
             return hits
         # Only a memory that opens as a leader does can be its rival, so no other is read.
         beyond = dict(islice(ranked, _BEYOND_THE_CUT))
-        newest = self._newest_as_relevant(places, hits[0])
+        newest = self._newest_as_relevant(matching, hits[0])
         unread = [
             at for at in newest if not (at in best or at in beyond) and openings[at] in leading
         ]
@@ -105,9 +105,10 @@ class Choice:
         whole = max(sum(weight for weight, _ in weighted), len(weighted))
         return np.sum([weight / whole * merit for weight, merit in weighted], axis=0)  # type: ignore[no-any-return]
 
-    def _newest_as_relevant(self, places: Rows, best: Recalled) -> list[int]:
+    def _newest_as_relevant(self, matching: Mask, best: Recalled) -> list[int]:
         """Where a fact has changed often, its newest value may score far below the cut."""
-        places = places[self.scored.relevance[places] >= max(best.relevance - _ROUNDING, _ROUNDING)]
+        least = max(best.relevance - _ROUNDING, _ROUNDING)
+        places = np.flatnonzero(matching & (self.scored.relevance >= least))
         by_age = np.lexsort((self.items["asserted_order"][places], self.items["moment"][places]))
         return [int(place) for place in places[by_age[-_BEYOND_THE_CUT // 2 :]]]
 

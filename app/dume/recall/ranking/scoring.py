@@ -74,10 +74,10 @@ def _bm25(
 ) -> tuple[Scores, Scores]:
     """Also the share of the query's weight that each item holds."""
     terms, which, places, counts, holders = found
-    weights = np.log1p((standing.sum() - holders + 0.5) / (holders + 0.5))
+    weights = np.log1p((np.count_nonzero(standing) - holders + 0.5) / (holders + 0.5))
     weights[[term in speakers for term in terms]] *= _NAME_IN_TEXT
     weights[[term.is_guess for term in terms]] *= _GUESSED_WORD
-    usual_length = max(items["length"][standing].mean(), 1)
+    usual_length = max(_among(items["length"], standing).mean(), 1)
     length = 1 - _LENGTH_NORM + _LENGTH_NORM * items["length"][places] / usual_length
     gains = weights[which] * counts / (counts + _SATURATION * length)
     scores = np.bincount(places, gains, len(items)).astype(np.float32)
@@ -91,16 +91,21 @@ def _bm25(
     return scores, held / (float(weights.sum()) or 1)
 
 
+def _among(values: Scores, chosen: Mask) -> Scores:
+    """All are chosen as a rule, and then none need be copied."""
+    return values if chosen.all() else values[chosen]
+
+
 def _in_deviations(bm25: Scores, standing: Mask) -> Scores:
     """A z-score, but from zero, so that an item with none of the words has none."""
     best = float(bm25.max())
-    spread = float(bm25[standing].std())
+    spread = float(_among(bm25, standing).std())
     return bm25 / (max(spread if spread > best / 100 else 0, best / _HIGHEST_Z) or 1)
 
 
 def _z_scores(cosines: Scores, standing: Mask) -> Scores:
     known = standing & ~np.isnan(cosines)
-    if not len(sample := cosines[known]):
+    if not len(sample := _among(cosines, known)):
         return np.zeros_like(cosines)
     spread = max(float(sample.std()), _LEAST_COSINE_SPREAD)
     return np.where(known, (cosines - sample.mean()) / spread, np.float32(0))
@@ -108,23 +113,25 @@ def _z_scores(cosines: Scores, standing: Mask) -> Scores:
 
 def _lent(items: Selection, standing: Mask, own: Scores) -> Scores:
     """An answer seldom repeats the words of its question, and a topic lasts for several turns."""
-    lent, turns = np.zeros_like(own), items.turns[standing[items.turns]]
+    lent = np.zeros_like(own)
+    turns = items.turns if standing.all() else items.turns[standing[items.turns]]
     if not len(turns):
         return lent
     threads, has = items["thread"][turns], own[turns]
-    gets = _LENT_BY_THREAD * _best_of_run(threads, has)
+    follows = threads[1:] == threads[:-1]
+    gets = _LENT_BY_THREAD * _best_of_run(follows, has)
     for away, (forward, back) in enumerate(zip(_LENT_FORWARD, _LENT_BACK, strict=True), 1):
         together = threads[away:] == threads[:-away]
         gets[away:] += forward * has[:-away] * together
         gets[:-away] += back * has[away:] * together
-    answers = items["asks"][turns[:-1]] & (threads[1:] == threads[:-1])
+    answers = items["asks"][turns[:-1]] & follows
     gets[1:] += _LENT_TO_ANSWER * has[:-1] * answers
     lent[turns] = gets
     return lent
 
 
-def _best_of_run(threads: Scores, scores: Scores) -> Scores:
-    starts = np.flatnonzero(np.concatenate([[True], threads[1:] != threads[:-1]]))
+def _best_of_run(follows: Mask, scores: Scores) -> Scores:
+    starts = np.flatnonzero(np.concatenate([[True], ~follows]))
     return np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(scores)))
 
 
