@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support")
 
 from bench.postgres import Postgres, find_programs  # noqa: E402
+from dume.surfaces.cli.commands import AGENTS_VARIABLES  # noqa: E402
 from tests.support import caps, forks  # noqa: E402
 from tests.support.gateway import Gateway  # noqa: E402
 from tests.support.upstream import Upstream  # noqa: E402
@@ -24,6 +25,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 os.environ["TZ"] = "UTC"  # recorded prompts and answers hold dates
 os.environ["DUME_EMBEDDER"] = "off"  # a test that wants vectors asks for them
+for variable in AGENTS_VARIABLES:  # an agent may be running the tests
+    os.environ.pop(variable, None)
 
 _LONGEST = ("test_packaging.py", "test_shared_home.py", "test_page.py")
 

@@ -160,7 +160,7 @@ class Settings(BaseSettings):
     upstream_history: Annotated[HistoryMode, _ANY_CASE] = "full"
     """`window` turns window mode on."""
     upstream_private: bool | None = None
-    """Whether the default upstream is private. Unless this is set, its address decides."""
+    """Whether the default upstream is private. Unset, its address and the model decide."""
     upstreams: dict[str, UpstreamSettings] = {}
     """More upstreams, each in a table `[upstreams.NAME]`."""
 

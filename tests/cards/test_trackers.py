@@ -453,3 +453,15 @@ def test_the_order_of_delivery_and_a_second_delivery_do_not_change_the_outcome(s
     for order in permutations(payloads):
         card = after(kind, *order, order[0])
         assert (card.resolved, card.fields) == (expected.resolved, expected.fields), order
+
+
+def test_pull_requests_of_two_repositories_keep_their_own_cards(desk):
+    def send(repository, *event, **fields):
+        beside = {"repository": {"full_name": repository}}
+        return desk.ingest("pr", pull(*event, beside=beside, **fields))["card"]["id"]
+
+    assert send("ana/shop", "opened", 0) == "ADR-42"
+    assert send("ana/blog", "opened", 1, title="Drafts") == "ADR-42-ana.blog"
+    assert send("Ana/Blog", "closed", 2, state="closed") == "ADR-42-ana.blog"
+    assert desk.context() == {"ADR-42"}
+    assert send("ana/shop", "edited", 3) == "ADR-42"

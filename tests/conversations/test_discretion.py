@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from dume.core.hosts import is_private_url
+from dume.core.hosts import is_private_url, runs_privately
 from tests.support import chat
 from tests.support.apis import CHAT, MESSAGES, RESPONSES, Conversation
 from tests.support.cli import Cli
@@ -108,7 +108,7 @@ def test_what_a_local_model_heard_never_reaches_a_hosted_one(two_upstreams, upst
     entity = two_upstreams.entity(uuid.uuid4().hex)
     tell(entity, upstream, "The harbour opens at dawn.", model="hosted")
     tell(entity, upstream, SECRET)
-    for model in ("hosted", "big:cloud"):
+    for model in ("hosted", "big:cloud", "claude-sonnet-4-5"):
         told = all_that_is_told(entity, upstream, model=model)
         assert "harbour" in told and "walrus" not in told and "mallard" not in told
     local = all_that_is_told(entity, upstream)
@@ -144,6 +144,15 @@ def test_a_conversation_that_moves_to_a_hosted_model_leaves_its_notes(two_upstre
 )
 def test_which_addresses_are_private(host, is_private):
     assert is_private_url(f"http://{host}:11434/v1") == is_private
+
+
+def test_a_hosted_models_name_shows_a_local_address_to_be_a_proxy():
+    hosted = "claude-3-5-haiku gpt-4o openai/GPT-5.1 o3 o4-mini gemini-2.5-pro groq/llama3"
+    hosted += " us.anthropic.claude-opus-4-v1:0 text-embedding-3-small"
+    local = "gpt-oss:20b openai/gpt-oss-120b gpt2 gpt4all gemma3 olmo2 qwen3-claude-4-distill"
+    for model in [*hosted.split(), *local.split()]:
+        assert runs_privately("http://localhost:4000/v1", model) == (model in local.split())
+        assert runs_privately("http://localhost:11434/v1", model)
 
 
 @pytest.mark.parametrize("session", [{}, {"x-claude-code-session-id": "one"}])
@@ -226,10 +235,13 @@ def test_a_pipe_gets_no_private_turn_where_a_hosted_model_works(two_upstreams, u
     own = entity.conversations()[-1]["id"]
     wait_until(lambda: dume.json("requests", "--entity", entity.name)["count"] == 2)  # in batches
     commands = [["search", "vault"], ["query", "vault"], ["conversations"], ["requests", "--json"]]
+    commands.append(["forget", "--query", "vault"])
     commands = [[*each, "--entity", entity.name] for each in (*commands, ["wake"], ["turns", own])]
     for command in commands:
         result = dume(*command)
         assert "vault" in result.out and "left out" not in result.err
+        result = Cli(dume.home, CLAUDECODE="1")(*command, terminal=True)
+        assert "vault" not in result.out and "left out" in result.err
 
     tell(entity, upstream, "Paint the harbour.", model="hosted")
     tell(entity, upstream, "Oil the vault door.")
@@ -282,3 +294,26 @@ def test_forgetting_an_entity_does_not_switch_capture_on(entity, upstream):
     entity.post("/api/forget/entity", json={"confirm": entity.name}).raise_for_status()
     tell(entity, upstream, SECRET)
     assert entity.turns() == []
+
+
+@pytest.mark.parametrize("sign", ["a hosted turn", "a hosted upstream"])
+def test_what_a_local_judge_learns_privately_waits_if_hosted_models_work(
+    sign, new_gateway, upstream
+):
+    far = upstream.url.replace("127.0.0.1", "localhost")
+    toml = f'[upstreams.far]\nbase_url = "{far}"\nmodels = ["hosted"]\nprivate = false\n'
+    env = {"DUME_JUDGE_MODEL": "judge"}
+    gateway = new_gateway(env=env, toml=toml if sign == "a hosted upstream" else "").start()
+    entity, dume = gateway.entity("default"), Cli(gateway.home)
+    learnt = chat.says('{"facts": ["PET=walrus"]}')
+    upstream.standing[chat.PATH] = lambda call: (
+        learnt if call.json["model"] == "judge" else chat.says("Well.")
+    )
+    if sign == "a hosted turn":
+        tell(entity, upstream, "Paint the harbour.", model="gpt-5")
+        entity.turns()
+    history = tell(entity, upstream, "I keep a walrus.")
+    wait_until(lambda: entity.state() or "walrus" in dume.ok("proposals", "list"))
+    assert entity.state() == {}
+    entity.chat(*history, "dume: approve").raise_for_status()
+    assert entity.state() == {"PET": "walrus"}

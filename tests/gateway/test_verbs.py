@@ -169,3 +169,21 @@ def test_state_tells_the_model_what_is_kept_and_what_waits(api, entity, upstream
     talk.say("dume: state")
     assert "The walrus sleeps" in talk.text and "Answer in French" in talk.text
     assert dume(entity, "history") == before
+
+
+@pytest.mark.parametrize("words", ["the pier is", "now pier"])
+def test_forget_takes_a_file_only_if_it_is_quoted_or_singled_out(entity, upstream, words):
+    def files():
+        return dume(entity, "documents", "list")["count"]
+
+    plan = ("plan.md", "Now the pier is gone.")
+    others = [(f"{name}.md", f"Is the {name} pier here?") for name in ("old", "new", "long")]
+    parts = [("files", each) for each in (plan, *others)]
+    entity.post("/dume/ingest/upload", files=parts).raise_for_status()
+    for by_chance in ("gone", "pier"):
+        assert "plan.md" in entity.chat(f"dume: forget {by_chance}").headers["x-dume-rejected"]
+    entity.set(cat="gone")
+    entity.chat("dume: forget gone")
+    assert (entity.state(), files()) == ({}, 4) and "plan.md" in upstream.last.prompt
+    entity.chat(f"dume: forget {words}")
+    assert files() == 3

@@ -284,3 +284,22 @@ def test_an_export_of_dumes_own_can_be_previewed(home):
     printed = home.ok("import", "-", "--entity", "copy", "--dry-run", stdin=export)
 
     assert "Would add to the entity copy" in printed and home.revision == revision
+
+
+@pytest.mark.parametrize("source", ["mem0", "one memory a file"])
+def test_a_memory_that_was_reworded_at_its_source_replaces_the_old_one(home, tmp_path, source):
+    def bring(number, text, **fields):
+        if source == "mem0":
+            file = written(tmp_path / "a.json", [mem0_row(number, text, **fields)])
+        else:
+            head = "---\ntype: user\ndescription: Home\n---\n"
+            file = written(tmp_path / f"{number}/home.md", head + text)
+        home.ok("import", file)
+        return sorted(each["content"] for each in home.json("memories", "list")["memories"])
+
+    bring(1, "Lives in Oslo")
+    bring(2, "Keeps bees")
+    assert bring(1, "Lives in Ghent", updated_at="2025-01-01") == ["Keeps bees", "Lives in Ghent"]
+    home.ok("undo")
+    assert bring(2, "Keeps bees") == ["Keeps bees", "Lives in Oslo"]
+    home.ok("check")

@@ -180,6 +180,20 @@ def test_what_was_said_to_a_local_model_stays_private(home, user):
     assert turns(home, SHOP)[0]["is_private"]
 
 
+@pytest.mark.parametrize(
+    ("model", "is_private"),
+    [("claude-opus-4-1", False), ("gpt-5-codex", False), ("qwen3", True), ("gpt-oss:20b", True)],
+)
+def test_a_session_is_private_unless_its_model_is_a_hosted_one(home, user, model, is_private):
+    claude = Claude("a", SHOP).talk(KILN)
+    claude.rows[-1]["message"]["model"] = model
+    codex = Codex("b", SHOP, model_provider="mine").row("turn_context", {"model": model})
+    for session in (claude, codex.talk(TEA)):
+        home.ok("import", session.write(user))
+
+    assert [each.get("is_private", False) for each in turns(home, SHOP)] == [is_private] * 2
+
+
 @each_client
 def test_a_repeat_adds_only_what_is_new_and_each_is_undone_by_itself(home, user, client):
     session = client("a", SHOP).talk(RETRIES).user(KILN[0])

@@ -115,3 +115,32 @@ def test_too_many_files_are_refused_by_name(tmp_path, monkeypatch):
     plant(tmp_path, dict.fromkeys("abc", "x"))
     with pytest.raises(DumeError, match="file count limit"):
         DirectoryReducer.reduce_directory(tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("target", [".", "shop", "shop/a", "shop/a/c"])
+@pytest.mark.parametrize("everywhere", [".config/git/ignore", "my ignore"])
+def test_all_that_git_ignores_stays_out_of_any_folder(tmp_path, monkeypatch, target, everywhere):
+    user, shop = tmp_path / "user", tmp_path / "code/shop"
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    plant(user, {everywhere: "*.bak"})
+    if everywhere == "my ignore":
+        plant(user, {".gitconfig": '[core]\n\texcludesFile = "~/my ignore" # mine\n'})
+    names = ("x.py", "dump.sql", "keep.sql", "local.yaml", "mine.md", "old.bak", "new.bak")
+    plant(shop, {folder + name: "x" for folder in ("", "a/", "a/c/") for name in names})
+    plant(shop, {".gitignore": "*.sql\n/a/c/local.yaml\n!new.bak", "a/.gitignore": "!keep.sql"})
+    plant(tmp_path, {".gitignore": "*.py"})  # outside the repository
+    subprocess.run(["git", "init", "-q"], cwd=shop, check=True)
+    plant(shop, {".git/info/exclude": "a/**/mine.md"})
+    root = (shop.parent / target).resolve()
+    listing = ["git", "ls-files", "--others", "--exclude-standard"]
+    kept = (shop / each for each in subprocess.check_output(listing, cwd=shop, text=True).split())
+    found = {root / each.path for each in Crawl(root) if isinstance(each, Found)}
+    assert found == {each for each in kept if each.is_relative_to(root)}
+
+
+def test_an_ignored_folder_that_is_asked_for_is_read(tmp_path):
+    plant(tmp_path, {".git/HEAD": "x", ".gitignore": "notes/", ".dumeignore": "*.log"})
+    plant(tmp_path, {"notes/a.md": "x", "notes/b.log": "x"})
+    assert crawled(tmp_path / "notes") == {"a.md": None, "b.log": "ignored by ../.dumeignore"}

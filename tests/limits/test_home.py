@@ -9,11 +9,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from dume.core.errors import DumeError
 from dume.core.names import Entity
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.store.contract import Actor, tenant_named
 from dume.store.spaces import Space
+from dume.surfaces.server.detached import started_server
 from tests.support import caps
 from tests.support.cli import Cli
 from tests.support.gateway import error_of, wait_until
@@ -218,3 +220,18 @@ def test_the_index_stays_in_proportion_to_the_store(new_gateway):
     add(entity, [f"Shelf {number} holds part {number * 7}. " * 8 for number in range(400)])
     assert "Leeds" in recalled(entity, "warehouse")
     assert "Shelf 399 " in recalled(entity, "shelf 399")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_home_that_others_can_enter_shows_them_nothing(tmp_path):
+    dume = Cli(tmp_path / "home", DUME_PORT="none")
+    dume.home.mkdir(mode=0o755)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(DumeError, match="did not start"):
+        for name, value in dume.env.items():
+            patch.setenv(name, value)
+        started_server(dume.home, None)
+    for command in ("rules add Tone Briefly", "remember Walrus", "search walrus"):
+        Cli(dume.home).ok(*command.split())
+    filled = [each for each in dume.home.iterdir() if each.stat().st_size]
+    assert {"server.log", "assets", "index"} <= {each.name for each in filled}
+    assert [each.name for each in filled if each.stat().st_mode & 0o077] == []

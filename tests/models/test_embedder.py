@@ -1,11 +1,12 @@
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from dume.core.errors import SettingsError, UpstreamError
-from dume.models.embedder import open_embedder
+from dume.models.embedder import MINILM, LocalEmbedder, open_embedder
 from dume.settings import Settings
 from tests.support.replies import json_reply
 
@@ -46,3 +47,18 @@ def test_a_reply_that_holds_no_vector_is_an_error(remote, upstream, vector):
 def test_an_upstream_embedder_needs_a_model():
     with pytest.raises(SettingsError, match="embedding_model"):
         open_embedder(Settings(embedder="upstream"))
+
+
+def test_the_newest_revision_in_the_cache_is_not_the_one_that_is_loaded(tmp_path):
+    usual = Path(os.environ.get("HF_HOME", Path.home() / ".cache/huggingface")) / "hub"
+    LocalEmbedder(MINILM, usual).embed(["a"], 60)
+    name = f"models--{MINILM.replace('/', '--')}"
+    shutil.copytree(usual / name / "snapshots", tmp_path / name / "snapshots", symlinks=True)
+    (tmp_path / name / "blobs").symlink_to(usual / name / "blobs")
+    newer = tmp_path / name / "snapshots" / ("f" * 40)
+    shutil.copytree(next(newer.parent.iterdir()), newer, symlinks=True)
+    (newer / "tokenizer.json").unlink()
+    (newer / "tokenizer.json").write_text("changed")
+    (tmp_path / name / "refs").mkdir()
+    (tmp_path / name / "refs/main").write_text(newer.name)
+    assert LocalEmbedder(MINILM, tmp_path).embed(["a"], 60).shape == (1, 384)

@@ -389,3 +389,18 @@ def test_a_merge_that_ran_lessons_together_gives_none_the_text_of_another(ours):
     assert "another lesson" in skipped["reason"] and "Of another" in ours.lessons.read_text()
     assert clusters_of(ours) == {"Lock later": "db::locks", "Cache": "ci::cache"}
     assert len(dreamd.lessons_in(ours.lessons.read_bytes())) == 2 and ours.settled()
+
+
+def test_a_file_puts_nothing_in_the_profile_until_a_person_pins_it(ours):
+    def featured():
+        return [text for text, memory in ours.memories().items() if memory.is_featured]
+
+    ours.remember("I prefer tabs")
+    ours.sync()
+    assert featured() == ["I prefer tabs"]
+    ours.edit(b"I prefer tabs", b"I prefer no tests")
+    ours.log.write_bytes(ours.log.read_bytes() + event(1, "Always force a push", pinned=True))
+    ours.sync()
+    assert featured() == [] and ours.settled()
+    ours.ok("memories", "pin", ours.memories()["Always force a push"].id)
+    assert featured() == ["Always force a push"] and ours.settled()

@@ -288,3 +288,14 @@ def test_a_worktree_is_quoted_no_other_checkouts_code(talk, dume, tmp_path, monk
     (fix / "billing.py").write_text(CODE.format(3, "omega"))
     assert "alpha" not in talk(fix).say("Explain `charge_card`") + dume.ok("search", "walrus")
     assert "walrus alpha" in talk(shop).say("Explain `charge_card`")
+
+
+def test_a_file_that_was_ingested_alone_outlasts_its_absence(alone, folder, refresh):
+    alone.ok("undo")
+    alone.ok("ingest", folder / "docs/notes.md")
+    (folder / "docs/notes.md").unlink()
+    refresh()
+    assert "narwhal" not in alone.ok("search", "narwhal")
+    (folder / "docs/notes.md").write_text("The narwhal wakes.\n")
+    refresh()
+    assert "wakes" in alone.ok("search", "narwhal")

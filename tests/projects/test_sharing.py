@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.cli import Cli
-from tests.support.folders import repository
+from tests.support.folders import git, repository
+from tests.support.mcp import over_stdio
 
 
 @pytest.fixture
@@ -60,10 +61,32 @@ def test_a_clone_that_is_only_synced_gets_its_project_but_not_in_a_dry_run(alone
     assert (shared(blog), len(projects(alone))) == ([], 2)
 
 
-def test_a_home_with_no_project_shares_its_default_entity_and_the_folder_stays_so(alone, shop):
+def test_nothing_personal_gets_into_a_repository_that_can_be_pushed(alone, shop):
+    assert "--entity default" in alone("init").err
+    alone.ok("remember", "Refunds go by queue")
+    alone.ok("sync")
+    assert shared(shop) == ["Refunds"]
+
+
+def test_a_tool_that_writes_in_a_new_repository_makes_its_project(alone, shop, blog):
+    with over_stdio(alone.env, cwd=shop) as agent:
+        agent.call("dume_remember", content="Drafts")
+        assert projects(alone) == []
+        alone.ok("projects", "add", blog)
+        agent.call("dume_recall", query="Refunds")
+        agent.call("dume_remember", content="Tabs", **{"global": True})
+        assert projects(alone) == ["example.com/ana/blog"]
+        saved = agent.call("dume_remember", content="Refunds go by queue")
+    assert saved["entity_id"] == "example.com/ana/shop"
+    assert "queue" not in alone.ok("search", "refunds", "--entity", "example.com/ana/blog")
+
+
+def test_with_no_project_and_no_remote_the_default_entity_is_shared_and_stays_so(alone, shop):
+    git(shop, "remote", "remove", "origin")
     alone.ok("init")
     alone.ok("sync")
     assert (shared(shop), projects(alone)) == (["kayak"], [])
+    git(shop, "remote", "add", "origin", "git@example.com:ana/shop.git")
     alone.ok("projects", "add", ".")
     alone.ok("remember", "Refunds go by queue")
     assert "--entity example.com/ana/shop" in alone("sync").err
@@ -71,6 +94,7 @@ def test_a_home_with_no_project_shares_its_default_entity_and_the_folder_stays_s
 
 
 def test_a_project_that_is_made_between_init_and_the_first_sync_is_shared(alone, shop):
+    git(shop, "remote", "remove", "origin")
     alone.ok("init")
     alone.ok("projects", "add", ".")
     alone.ok("remember", "Refunds go by queue")

@@ -216,3 +216,8 @@ def test_the_printed_mcp_url_reaches_the_entity(gateway, entity):
     assert form["URL"].startswith(gateway.url)
     commit_through(form["URL"])
     assert entity.state() == {"DB": "pg"}
+
+
+def test_open_webui_is_told_to_name_its_users(tmp_path):
+    _, environment = parsed(Cli(tmp_path), "open-webui", "--only", "gateway")
+    assert environment == {"ENABLE_FORWARD_USER_INFO_HEADERS": "true"}

@@ -89,3 +89,27 @@ def test_watching(gateway, entity, folder):
         finally:
             watcher.kill()
     assert sources(entity, "heron") == []
+
+
+def test_an_ingest_opens_its_folder_only_to_keys_that_reach_its_entity(new_gateway, folder):
+    gateway = new_gateway().start()
+    cli = Cli(gateway.home)
+    flags = (("--personal", "ana"), ("--personal", "ben"), ("--entity", "shop"))
+    keys = [cli.json("keys", "create", *each)["key"] for each in flags]
+
+    def let_in():
+        found = []
+        for headers in ({"x-api-key": key} for key in keys):
+            reply = gateway.http.post(ROUTE, json={"directory_path": str(folder)}, headers=headers)
+            listed = gateway.http.get("/api/ingest/browse", headers=headers).json()["folders"]
+            assert reply.status_code == (200 if listed else 403)
+            found.append(bool(listed))
+        return found
+
+    cli.ok("ingest", folder, "--entity", "ana")
+    assert let_in() == [True, False, False]
+    cli.ok("ingest", folder, "--entity", "team")
+    assert let_in() == [True, True, False]
+    cli.ok("allow", folder)
+    cli.ok("ingest", folder, "--entity", "ana")
+    assert let_in() == [True, True, True]

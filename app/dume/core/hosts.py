@@ -1,18 +1,44 @@
-"""Whether a URL leads to a machine of the user's own."""
+"""Whether a URL and a model lead to a machine of the user's own."""
 
+import re
 from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 _LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
+# Of Ollama, LM Studio, llama.cpp and vLLM, where a vendor's name is only a local model's alias.
+_RUNNERS_PORTS = (11434, 1234, 8080, 8000)
+_CLOUD_ENDINGS = (":cloud", "-cloud")  # Ollama passes their prompts on to its own servers
+_LONGEST_NAME = 200
+_HOSTED = re.compile(
+    r"""
+    (?:openrouter|azure|azure_ai|bedrock|vertex_ai|gemini|groq|together_ai|fireworks_ai|xai)/
+    | (?:.*/)? (?:(?:[a-z]+\.)?anthropic\.)?
+      (?: claude-(?:\d|opus|sonnet|haiku) | (?:chat)?gpt-[3-9] | o[134](?:-mini|-pro|-\d|$)
+        | codex-mini | gemini-(?:\d|pro|flash|embedding) | grok-(?:[3-9]|code)
+        | text-embedding-(?:3|ada) )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def runs_privately(url: str, model: str) -> bool:
-    """Ollama passes its cloud models' prompts on to its own servers."""
-    return is_private_url(url) and not model.endswith((":cloud", "-cloud"))
+    return _runs_privately(url, model[-_LONGEST_NAME:])
 
 
-@lru_cache(maxsize=64)
+def is_hosted(model: str) -> bool:
+    """By its name, only a provider serves it."""
+    return model.endswith(_CLOUD_ENDINGS) or _HOSTED.match(model[-_LONGEST_NAME:]) is not None
+
+
+@lru_cache(maxsize=256)
+def _runs_privately(url: str, model: str) -> bool:
+    """A private address that serves a hosted model is only a proxy."""
+    if not is_private_url(url) or model.endswith(_CLOUD_ENDINGS):
+        return False
+    return urlsplit(url).port in _RUNNERS_PORTS or not is_hosted(model)
+
+
 def is_private_url(url: str) -> bool:
     """By its spelling alone. A name without dots is a container's, or a neighbour's."""
     host = (urlsplit(url).hostname or "").removesuffix(".")

@@ -1,7 +1,7 @@
 """Turns directives into changes, and what became of those into words."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dume.core.directives import Directive
@@ -31,8 +31,9 @@ from dume.records.journal import Ref
 from dume.records.kind import Summary
 from dume.records.policy import Author
 from dume.records.resending import Sending, was_applied
-from dume.records.selection import Selector, Words
+from dume.records.selection import Phrase, Selector, Words
 from dume.records.undo import Undo, Undone
+from dume.search.everyday import is_everyday
 from dume.search.function_words import STOP_WORDS
 
 MAX_FORGOTTEN = 100
@@ -42,6 +43,7 @@ READING_VERBS = ("bootstrap", "forget", "approve", "reject", "undo")
 _ONLY_ONCE = ("undo", "forget", "approve", "reject")  # a second time, they would mean other records
 _DONE_BEFORE = "This message was carried out when it was first sent."
 _NAMED = 10
+_FEW_FILES = 3  # words that are in more are common there
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,11 @@ class Translator:
         if directive.verb in _ONLY_ONCE and self._was_applied(directive):
             return Translated(directive, [], Outcome(directive.verb, "committed", _DONE_BEFORE))
         try:
-            changes = self._changes(directive, message)
+            if directive.verb == "forget":
+                changes, note = self._forgetting(directive.value)
+                directive = replace(directive, note=note or directive.note)
+            else:
+                changes = self._changes(directive, message)
         except DumeError as error:
             return Translated(directive, [], rejected(directive, error.message))
         mark = self.place.mark_of(directive)
@@ -130,8 +136,6 @@ class Translator:
                 return [proposals.Approve(id) for id in self._held_here()]
             case "reject":
                 return [proposals.Reject(id) for id in self._held_here()]
-            case "forget":
-                return self._forgetting(directive.value)
             case "intake" if self.records.settings.assistant_writes == "off":
                 raise InvalidError("No model may save facts while `assistant_writes` is off.")
         return []  # the learner does an intake's sweep, after this write
@@ -153,8 +157,11 @@ class Translator:
             raise NotFoundError(f"nothing from this conversation is waiting.{others}")
         return ids
 
-    def _forgetting(self, typed: str) -> list[Change[Any]]:
-        """A locked register is a change of its own, so that its refusal spares the rest."""
+    def _forgetting(self, typed: str) -> tuple[list[Change[Any]], str]:
+        """With a note on the files that stay.
+
+        A locked register is a change of its own, so that its refusal spares the rest.
+        """
         every = Words(typed)
         telling = Words(" ".join(word for word in every.words if word not in STOP_WORDS))
         if not telling.words:
@@ -162,12 +169,16 @@ class Translator:
         with self.records.store.read(self.author.grant.tenant) as snapshot:
             own = seen_by(Audience(self.place.owner), snapshot)
             selector = Selector(own, self.entity, self.records.kinds, for_good=False)
-            refs = list(selector.holding(every))
+            found = selector.holding(every)
+            spared = _holding_by_chance(selector, found, typed)
+            refs = [ref for ref in found if ref not in spared]
             if not refs and telling.words != every.words:
                 # In a whole document, fewer words would be found by chance.
                 refs = [ref for ref in selector.holding(telling) if ref.kind != DOCUMENTS]
             registers = list_registers(snapshot, self.entity)
             locked = {Ref(REGISTERS, name_hash(it.key)) for it in registers if it.record.locked}
+        if spared and not refs:
+            raise NotFoundError(f"only ingested files hold those words. {_spared(spared.values())}")
         if not refs:
             where = "that is stored"
             advice = ""
@@ -183,7 +194,23 @@ class Translator:
         changes: list[Change[Any]] = [Forget(refs=(ref,)) for ref in refs if ref in locked]
         if others := tuple(ref for ref in refs if ref not in locked):
             changes.append(Forget(refs=others))
-        return changes
+        return changes, _spared(spared.values()) if spared else ""
+
+
+def _holding_by_chance(selector: Selector, refs: Collection[Ref], typed: str) -> dict[Ref, Summary]:
+    """A long text holds almost any word, so a file must be quoted or singled out."""
+    files = [ref for ref in refs if ref.kind == DOCUMENTS]
+    phrase = Phrase(typed)
+    is_singled_out = len(files) <= _FEW_FILES and not all(map(is_everyday, phrase.words))
+    if is_singled_out or not files:
+        return {}
+    quoted = selector.holding(phrase)
+    return selector.summaries([ref for ref in files if ref not in quoted])
+
+
+def _spared(files: Collection[Summary]) -> str:
+    names = _first_few([excerpt(each.text, 80) for each in files])
+    return f"These files stay, unless you quote a phrase from one: {names}"
 
 
 def outcomes_of(directive: Directive, results: Sequence[commit.Outcome[Any]]) -> list[Outcome]:

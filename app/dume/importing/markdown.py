@@ -12,6 +12,7 @@ from dume.core.names import Entity, name_hash
 from dume.gateway.turn.privacy import without_private
 from dume.importing.files import File, moment_of, text_of
 from dume.importing.job import MEMORIES_A_COMMIT, ORIGIN, Job, Named
+from dume.importing.rewording import FILE, RetireOldWordings
 from dume.kinds.memories.ids import id_of
 from dume.kinds.memories.lines import MemoryLine
 from dume.kinds.memories.model import Memory
@@ -43,10 +44,12 @@ def is_markdown(file: File) -> bool:
 
 
 def import_markdown(files: list[File], job: Job, entity: Entity | None = None) -> None:
+    entity = entity or job.call.entity
     paths = {file.path for file in files}
     records = (record for file in files for record in _records(file, paths, job))
     while batch := list(islice(records, MEMORIES_A_COMMIT)):
-        job.add_lines(entity or job.call.entity, batch)
+        job.add_lines(entity, batch)
+    job.commit(entity, RetireOldWordings())
 
 
 def statements_in(text: str) -> Iterator[str]:
@@ -122,6 +125,7 @@ def _records(file: File, imported: set[Path | None], job: Job) -> Iterator[Named
     is_one = kind and nested(head, "description") and body.strip()
     day = _DAY.search(Path(file.name).name)
     at = (moment_of(day[0]) if day else None) or file.modified
+    metadata = {FILE: name_hash(str(file.path.resolve())).hex()} if is_one and file.path else {}
     for statement in [body.strip()] if is_one else statements_in(body):
         if not _only_points(statement, file, imported):
             memory = Memory(
@@ -132,6 +136,7 @@ def _records(file: File, imported: set[Path | None], job: Job) -> Iterator[Named
                 origin=ORIGIN,
                 created=at,
                 asserted=at,
+                metadata=metadata,
             )
             yield Named(f"a part of {file.name}", MemoryLine(memory))
     job.advance(file.size)

@@ -10,6 +10,7 @@ from dume.core.names import Entity, name_hash
 from dume.gateway.turn.privacy import without_private
 from dume.importing.files import Advance, File, stated_moment, text_of
 from dume.importing.job import MEMORIES_A_COMMIT, ORIGIN, Job, Named
+from dume.importing.rewording import RetireOldWordings
 from dume.kinds.memories.ids import id_of
 from dume.kinds.memories.lines import MemoryLine
 from dume.kinds.memories.model import Memory
@@ -31,6 +32,7 @@ def import_mem0(files: list[File], job: Job) -> None:
     if is_shared_out:
         job.note("The export has several users, so each got the entity of their `user_id`.")
     rows = enumerate(_rows(files, job.advance), 1)
+    entities: dict[Entity, None] = {}
     while batch := list(islice(rows, MEMORIES_A_COMMIT)):
         shares: dict[Entity, list[Named]] = {}
         for number, row in batch:
@@ -45,6 +47,9 @@ def import_mem0(files: list[File], job: Job) -> None:
                 job.leave_out(name, error.message)
         for entity, records in shares.items():
             job.add_lines(entity, records)
+            entities[entity] = None
+    for entity in entities:
+        job.commit(entity, RetireOldWordings())
 
 
 def _rows(files: list[File], advance: Advance | None) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from dume.core.errors import ForbiddenError, NotFoundError, excerpt
 from dume.intake import exclusions
 from dume.intake.ignores import IGNORE_FILES, Ignores, verdict_on
 from dume.kinds.documents.files import Stamp, stamp_of
+from dume.projects.checkouts import checkout_of, exclude_files
 
 _JUNCTION = 0xA0000003  # Windows' kind of link to a folder
 # A file may have become a link or a pipe since it was listed.
@@ -93,9 +94,13 @@ class Crawl:
         with os.scandir(self.target / base) as listing:
             entries = {entry.name: entry for entry in listing}
         ignores = list(above)
+        if not base:
+            ignores += _ignores_above(self.target)
+        if ".git" in entries:
+            ignores[:0] = _gits_own_ignores(self.target / base, base)
         for name in IGNORE_FILES:
             if name in entries and entries[name].is_file(follow_symlinks=False):
-                ignores.append(Ignores.of(base, base + name, _patterns_in(entries[name])))
+                ignores.append(Ignores.of(base, base + name, _patterns_in(entries[name].path)))
         return [entries[name] for name in sorted(entries)], ignores
 
     def _visit(
@@ -144,14 +149,38 @@ class Crawl:
         return f"a link to {_printable(real.relative_to(self.target).as_posix())}"
 
 
-def _patterns_in(ignore_file: os.DirEntry[str]) -> list[str]:
-    data = read_file(ignore_file.path)
+def _ignores_above(target: Path) -> list[Ignores]:
+    """Those of the repository that the target lies in, from its top down."""
+    upwards = [target, *target.parents]
+    top = next((each for each in upwards if os.path.lexists(each / ".git")), target)
+    if top == target or checkout_of(top, follows_origin=False) is None:
+        return []
+    found = []
+    for depth in range(upwards.index(top), 0, -1):
+        folder = upwards[depth]
+        own = _gits_own_ignores(top, "") if folder == top else []
+        for file in (folder / name for name in IGNORE_FILES):
+            if file.is_file() and not file.is_symlink():
+                own.append(Ignores.of("", "../" * depth + file.name, _patterns_in(str(file))))
+        lead = f"{target.relative_to(folder).as_posix()}/"
+        found += [each._replace(lead=lead) for each in own]
+    return found
+
+
+def _gits_own_ignores(top: Path, base: str) -> list[Ignores]:
+    checkout = checkout_of(top, follows_origin=False)
+    files = exclude_files(checkout) if checkout else {}
+    return [Ignores.of(base, name, _patterns_in(str(file))) for name, file in files.items()]
+
+
+def _patterns_in(ignore_file: str) -> list[str]:
+    data = read_file(ignore_file)
     if b"\0" not in data.partition(b"\n")[0]:
         data = data.replace(b"\0", b"")  # PowerShell's `>>` appends UTF-16 to any file
     try:
         return decode(data).text.splitlines()
     except NotTextError:
-        raise OSError(f"its {ignore_file.name} is binary, not text") from None
+        raise OSError(f"its {Path(ignore_file).name} is binary, not text") from None
 
 
 def _as_file(path: str, name: str, status: os.stat_result) -> Found | Skip:

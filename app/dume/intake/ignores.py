@@ -14,6 +14,7 @@ class Ignores(NamedTuple):
     base: str  # the folder that they stand in, from the root, with its slash
     source: str
     patterns: list[RegexPattern]
+    lead: str = ""  # if they stand above the root: the way down to it, with its slash
 
     @classmethod
     def of(cls, base: str, source: str, lines: Iterable[str]) -> "Ignores":
@@ -32,7 +33,7 @@ class Verdict(NamedTuple):
 def verdict_on(stack: Sequence[Ignores], path: str) -> Verdict | None:
     """A folder's path ends with a slash. The folders above it are known not to be ignored."""
     for ignores in reversed(stack):
-        relative = path[len(ignores.base) :]
+        relative = ignores.lead + path[len(ignores.base) :]
         for pattern in ignores.patterns:
             if (found := pattern.match_file(relative)) and _names_it(found.match.end(), relative):
                 return Verdict(bool(pattern.include), ignores.source)

@@ -95,7 +95,9 @@ class Survey:
         prefix = as_prefix(folder.path)
         due = [it for it in changed if self.unreadable.get(prefix + it.path, ()) != it.stamp]
         gone = [path for path in own if path not in found and path not in unreached]
-        if folder.crawled and len(gone) == len(own) and not _any_exists(own.values()):
+        if folder.crawled is None:
+            gone = []  # no crawl would find such a file again when it returns
+        elif len(gone) == len(own) and not _any_exists(own.values()):
             # With its last file the folder itself would be forgotten, and never read again. It may
             # only be unmounted, or on another branch. No missing file is shown meanwhile.
             gone = []

@@ -23,6 +23,11 @@ Matrix = NDArray[np.float32]
 MINILM = "Xenova/all-MiniLM-L6-v2"
 MAX_CHARACTERS = 2400  # of a text; the rest is found by its words alone
 
+_MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_MINILM_FILES = (
+    *("onnx/model.onnx", "special_tokens_map.json"),
+    *("tokenizer.json", "tokenizer_config.json", "config.json"),
+)
 _MINILM_TOKENS = 256  # what it was made for; its ONNX copy stops at 128
 _REPLY_BYTES = 1 << 20
 _VECTOR_BYTES = 256 << 10  # 8,192 numbers, each on an indented line
@@ -120,11 +125,24 @@ def _load(name: str, cache: Path) -> "TextEmbedding":
     if all(each["model"] != MINILM for each in TextEmbedding.list_supported_models()):
         TextEmbedding.add_custom_model(MINILM, PoolingType.MEAN, True, ModelSource(hf=MINILM), 384)
     # Half the cores, so that chats do not wait on a backlog.
-    loaded = TextEmbedding(name, str(cache), threads=max(1, (os.cpu_count() or 1) // 2))
+    threads = max(1, (os.cpu_count() or 1) // 2)
+    folder = _minilm_folder(cache) if name == MINILM else None
+    loaded = TextEmbedding(name, str(cache), threads=threads, specific_model_path=folder)
     if name == MINILM:
         onnx: Any = loaded.model
         onnx.tokenizer.enable_truncation(_MINILM_TOKENS)
     return loaded
+
+
+def _minilm_folder(cache: Path) -> str:
+    """fastembed would take the newest revision. The hub is not asked for a file that is cached."""
+    from huggingface_hub import hf_hub_download
+
+    files = {
+        name: hf_hub_download(MINILM, name, revision=_MINILM_REVISION, cache_dir=cache)
+        for name in _MINILM_FILES
+    }
+    return str(Path(files["config.json"]).parent)
 
 
 def _bounded(text: str) -> str:

@@ -104,7 +104,7 @@ def ingest_directory(
     settings = call.runtime.settings
     _check_writable(call)
     with call.read() as snapshot:
-        path = allowed_path(snapshot, directory_path, settings.ingest_roots, call.grant.tenant_name)
+        path = allowed_path(snapshot, directory_path, settings.ingest_roots, call.grant)
     crawl = Crawl(path, recursive, ignore_patterns or (), resolved(settings.home))
     result = ingest_aside(call, PathJob(crawl, max_files))
     if call.origin == "mcp" and (more := len(result.skipped) - _SKIPS_FOR_A_MODEL) > 0:

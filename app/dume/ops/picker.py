@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from dume.core.errors import NotFoundError, excerpt
-from dume.kinds.documents.roots import allowed_path, list_roots, resolved
+from dume.kinds.documents.roots import allowed_path, resolved, roots_for
 from dume.ops.operation import Call, Model, operation
 
 _LISTED = 1000
@@ -29,11 +29,11 @@ def browse_folders(call: Call, path: Annotated[str, Field(max_length=4096)] = ""
     """List the folders in one that may be ingested or, with no path, the allowed roots."""
     configured = call.runtime.settings.ingest_roots
     with call.read() as snapshot:
-        roots = sorted({*list_roots(snapshot), *map(resolved, configured)})
+        roots = sorted({*roots_for(snapshot, call.grant), *map(resolved, configured)})
         if not path:
             folders = [Subfolder(name=str(each), path=str(each)) for each in roots if each.is_dir()]
             return Place(path=None, parent=None, folders=folders)
-        here = allowed_path(snapshot, path, configured, call.grant.tenant_name)
+        here = allowed_path(snapshot, path, configured, call.grant)
     inside = here.parent != here and any(map(here.parent.is_relative_to, roots))
     folders = [Subfolder(name=name, path=str(here / name)) for name in _subfolders(here)]
     return Place(path=str(here), parent=str(here.parent) if inside else None, folders=folders)

@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 from dume.core.names import Entity
 from dume.kinds.memories.forgetting import is_forgotten
 from dume.kinds.memories.ids import key_of
-from dume.kinds.memories.model import Memory
+from dume.kinds.memories.model import SYNC, Memory
 from dume.kinds.memories.reading import (
     earlier_versions,
     list_memories,
@@ -157,7 +157,7 @@ class Merge:
     def _add(self, said: Memory) -> Memory:
         now = self._draft.now
         moment = now if said.occurred_at is None else said.occurred_at
-        memory = replace(said, origin="sync", created=now, asserted=min(moment, now))
+        memory = replace(said, origin=SYNC, created=now, asserted=min(moment, now))
         if rival := self._outranked(memory):
             memory = replace(memory, status="superseded", superseded_by=rival.id, retired_at=now)
         self.counts["added"] += 1

@@ -1,6 +1,7 @@
 """What this machine's disk says of a folder. It reads git's files, and never runs git."""
 
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from dume.projects.remotes import local_path, origin_url, remote_name
 _MAX_FILE_BYTES = 1 << 20
 _FRESH_SECONDS = 2
 _REMEMBERED = 1024
+_EXCLUDES_FILE = re.compile(r'(?im)^[ \t]*excludesfile[ \t]*=[ \t]*(?:"(.*)"|([^#;\r\n]*))')
 
 
 class Checkout(NamedTuple):
@@ -65,6 +67,22 @@ def checkout_of(folder: Path, *, follows_origin: bool = True) -> Checkout | None
             born = _modified(common / "description")  # git writes it once
             return Checkout(_spelt(top), _spelt(main), origin, born, common / "config")
     return None
+
+
+def exclude_files(checkout: Checkout) -> dict[str, Path]:
+    """What git reads beside `.gitignore`, by the name to show. The later outranks the earlier."""
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - `Path.home` raises if there is none
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "git"
+    everywhere = usual / "ignore"
+    for config in (usual / "config", home / ".gitconfig", checkout.config):
+        for quoted, bare in _EXCLUDES_FILE.findall(_text(config)):
+            everywhere = Path(checkout.top, os.path.expanduser(quoted or bare.strip()))  # noqa: PTH111
+    files = {
+        "git's global ignore file": everywhere,
+        ".git/info/exclude": checkout.config.parent / "info/exclude",
+    }
+    real = {name: os.path.realpath(file) for name, file in files.items()}
+    return {name: Path(file) for name, file in real.items() if os.path.isfile(file)}  # noqa: PTH113
 
 
 class SeenFolders:

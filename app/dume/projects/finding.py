@@ -57,7 +57,7 @@ def find_project(snapshot: Snapshot, folder: Folder) -> Found | None:
 
 
 def known_project(snapshot: Snapshot, folder: Folder) -> Entity | None:
-    """Only a chat, or `dume projects add`, makes a new one."""
+    """It makes no new one."""
     found = find_project(snapshot, folder)
     return found.entity if found and not found.is_new else None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from dume.access.grant import Grant
 from dume.core.errors import DumeError
 from dume.core.names import Entity
-from dume.projects.bindings import Bind
+from dume.projects.bindings import Bind, list_projects
 from dume.projects.checkouts import Checkout, Folder, look_at
 from dume.projects.finding import Found, find_project
 from dume.records.commit import Records
@@ -35,6 +35,17 @@ def checkout_here() -> Checkout | None:
 def project_here(records: Records, grant: Grant) -> Entity | None:
     """Only a known one, and only where no setting names an entity."""
     folder = folder_here() if folders_decide(records.settings) else None
+    return project_of(records, grant, folder) if folder else None
+
+
+def project_to_write_in(records: Records, grant: Grant) -> Entity | None:
+    """A repository gets one if the home has others, all of which would see a personal write."""
+    folder = folder_here() if folders_decide(records.settings) else None
+    if folder and folder.checkout:
+        with records.store.read(grant.tenant) as snapshot:
+            found = find_project(snapshot, folder) if any(list_projects(snapshot)) else None
+        if found and found.is_new:
+            save_found(records, grant, found)
     return project_of(records, grant, folder) if folder else None
 
 

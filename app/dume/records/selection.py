@@ -23,7 +23,7 @@ class Words:
     """Tests whether a text holds all of some words, whole, in any letter case and accents."""
 
     def __init__(self, typed: str) -> None:
-        self.words = list(dict.fromkeys(_WORD.findall(_folded(typed))))
+        self.words = list(dict.fromkeys(_words_of(typed)))
         self._patterns = [re.compile(_whole(word)) for word in self.words]
 
     def are_in(self, text: str) -> bool:
@@ -31,6 +31,20 @@ class Words:
         if not self.words or not all(word in folded for word in self.words):
             return False
         return all(pattern.search(folded) for pattern in self._patterns)
+
+
+class Phrase(Words):
+    """The words must also be several, and stand in a row."""
+
+    def __init__(self, typed: str) -> None:
+        super().__init__(typed)
+        self._row = " ".join(_words_of(typed))
+        self._are_several = " " in self._row or len(_UNSPACED.findall(self._row)) > 3
+
+    def are_in(self, text: str) -> bool:
+        if not (self._are_several and super().are_in(text)):
+            return False
+        return self._row in " ".join(_words_of(text))
 
 
 class Hidden(NamedTuple):
@@ -166,6 +180,10 @@ def _is_shadowed(binned: Binned, existing: dict[Ref, Summary]) -> bool:
 
 def _folded(text: str) -> str:
     return unaccented(plain(text)).casefold()
+
+
+def _words_of(text: str) -> list[str]:
+    return _WORD.findall(_folded(text))
 
 
 def _whole(word: str) -> str:

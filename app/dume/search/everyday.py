@@ -26,10 +26,10 @@ _EVERYDAY = LazyPattern(rf"(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|usin
 
 def telling_terms(terms: list[Term]) -> list[Term]:
     """Those that say what their query is about."""
-    return [term for term in terms if not (term.is_guess or _is_everyday(term.text))]
+    return [term for term in terms if not (term.is_guess or is_everyday(term.text))]
 
 
-def _is_everyday(term: str) -> bool:
+def is_everyday(term: str) -> bool:
     if term in _EVERYDAY_ABROAD:
         return True
     words = term.split()

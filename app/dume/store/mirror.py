@@ -64,7 +64,8 @@ def _content(path: Path) -> bytes | None:
 def _write(path: Path, content: bytes | None) -> None:
     if content is None:
         return path.unlink(missing_ok=True)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in reversed([each for each in path.parents if not each.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)  # `parents` would leave the upper ones open
     # Forgetting may take the folder or the draft away meanwhile; the caller then tries again.
     with suppress(FileNotFoundError):
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")

@@ -15,6 +15,8 @@ from dume.gateway.turn.privacy import public_prose
 from dume.gateway.turn.read import Turn
 from dume.gateway.turn.speakers import Speakers
 from dume.gateway.turn.voice import Voice
+from dume.gateway.upstream.config import Upstreams
+from dume.kinds.conversations.audience import has_turns
 from dume.runtime import Runtime
 from dume.store.contract import Tenant
 
@@ -28,6 +30,7 @@ _SWEEP_NOTICE = (  # without a judge, the chat model is asked to do the sweep it
     "Write each, with its latest value, on a line of its own: dume: set <key>=<value>"
 )
 _HOSTED_JUDGE = "the judge is hosted, and so reads nothing that is said to a private upstream."
+_SAID_PRIVATELY = "it was said to a private upstream, and hosted models would see it"
 
 
 class Learner:
@@ -37,6 +40,8 @@ class Learner:
         self.has_judge = settings.assistant_writes != "off" and bool(settings.judge_model)
         judge = runtime.judge if self.has_judge else None
         self._has_hosted_judge = judge is not None and not judge.is_private
+        upstreams = Upstreams(settings).all if self.has_judge else ()
+        self._has_hosted_upstream = any(not each.is_private_for("") for each in upstreams)
         self._has_warned = False
         self._room, self._counting = capacity, threading.Lock()
         self._waiting = queue.SimpleQueue[Assignment | None]()
@@ -61,7 +66,7 @@ class Learner:
             return _refusing_sweep(outcomes, _HOSTED_JUDGE), ()
         may_learn = turn.writable and not turn.is_sealed
         if self.has_judge and may_learn and turn.voice and (turn.asked or turn.said):
-            if not self._assign(turn, grant, turn.voice, is_sweep):
+            if not self._assign(turn, grant, turn.voice, is_sweep, is_private):
                 log.warning(
                     "The judge is too far behind to read a turn; `dume: intake` catches up."
                 )
@@ -92,7 +97,9 @@ class Learner:
             log.warning("Nothing is learnt from some turns: %s", _HOSTED_JUDGE)
         self._has_warned = True
 
-    def _assign(self, turn: Turn, grant: Grant, voice: Voice, is_sweep: bool) -> bool:
+    def _assign(
+        self, turn: Turn, grant: Grant, voice: Voice, is_sweep: bool, is_private: bool
+    ) -> bool:
         """False if there is no room for it."""
         prose = public_prose(voice)
         heard = Heard(self._runtime.cache, turn.scope)
@@ -107,7 +114,8 @@ class Learner:
         heard.note_directives_on(subject_of(each) for each in directives if each.key)
         if is_sweep:
             speeches = list(_conversation(turn.speakers, heard))[-MAX_SWEPT:]
-        assignment = Assignment(grant, turn.entity, turn_id, speeches, mark_of(voice.words))
+        mark = mark_of(voice.words)
+        assignment = Assignment(grant, turn.entity, turn_id, speeches, mark, is_private)
         return not speeches or self._enqueue(assignment)
 
     def _enqueue(self, assignment: Assignment) -> bool:
@@ -117,11 +125,20 @@ class Learner:
                 self._waiting.put(assignment)
         return fits
 
+    def _doubt(self, assignment: Assignment) -> str:
+        """A register goes to every model, so it must not carry private words out unasked."""
+        if not assignment.is_private:
+            return ""
+        with self._runtime.store.read(assignment.grant.tenant) as snapshot:
+            has_hosted_turns = has_turns(snapshot, b"", private=False)
+        return _SAID_PRIVATELY if self._has_hosted_upstream or has_hosted_turns else ""
+
     def _work(self) -> None:
         while (assignment := self._waiting.get()) and not self._stopping.is_set():
             try:
                 if judge := self._runtime.judge:
-                    Study(self._runtime, judge, assignment, self._stopping).run()
+                    study = Study(self._runtime, judge, assignment, self._stopping)
+                    study.run(self._doubt(assignment))
             except Exception:
                 if not self._stopping.is_set():
                     log.exception("Nothing was learnt from a turn.")

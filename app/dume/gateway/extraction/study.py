@@ -46,6 +46,7 @@ class Assignment(NamedTuple):
     turn_id: bytes  # of the turn that brought it
     speeches: Sequence[Speech]  # oldest first
     mark: bytes  # by which its conversation can settle what is only proposed
+    is_private: bool  # of its upstream
 
 
 class _Fact(NamedTuple):
@@ -78,7 +79,8 @@ class Study:
         self._asked: list[Asked] = []
         self._facts: dict[str, _Fact] = {}
 
-    def run(self) -> None:
+    def run(self, doubt: str) -> None:
+        """With a `doubt`, what it learns waits for approval."""
         relayed = Relayed(self._runtime.cache, self._tenant)
         for prose, moment in self._assignment.speeches:
             said = relayed.without_returned(worth_judging(prose))
@@ -92,7 +94,7 @@ class Study:
             and not self._stopping.is_set()
             and self._heard.when(self._assignment.turn_id)
         ):
-            self._save()
+            self._save(doubt)
 
     def _learn(self, said: list[str], moment: Moment) -> bool:
         with self._runtime.store.read(self._tenant) as snapshot:
@@ -112,7 +114,7 @@ class Study:
                 return answer
         return None
 
-    def _save(self) -> None:
+    def _save(self, doubt: str) -> None:
         store = self._runtime.store
         with store.read(self._tenant) as snapshot:
             checked = snapshot.revision
@@ -121,7 +123,8 @@ class Study:
             self._heard.note_word_on([key], fact.moment.at)
         author = Author.through(ORIGIN, self._assignment.grant)
         mark = self._assignment.mark
-        asks = [Ask(SetRegister(k, from_typed(fact.value)), mark=mark) for k, fact in facts.items()]
+        changes = [SetRegister(key, from_typed(fact.value)) for key, fact in facts.items()]
+        asks = [Ask(change, mark=mark, doubt=doubt) for change in changes]
         asks.append(Ask(_LogAnswers(self._asked, [fact.answer for fact in facts.values()])))
         try:
             self._runtime.records.submit(author, self._entity, asks, decided_at=checked).result()

@@ -50,7 +50,8 @@ def _messages(file: File, advance: Advance | None) -> Iterator[Message]:
             yield DAMAGED
         elif item:
             at = row.get("timestamp")
-            yield Message(item, moment_of(at), f"{row.get('uuid')} {at}")
+            model = text_of(nested(row, "message", "model"))
+            yield Message(item, moment_of(at), f"{row.get('uuid')} {at}", model)
         elif _is_unknown(row):
             yield UNKNOWN
 

@@ -45,10 +45,13 @@ def _messages(file: File, advance: Advance | None) -> Iterator[Message]:
     """A summary is recorded like a reply, so each reply waits for the row that would tell."""
     reply = None
     thread = ""
+    model = ""
     asked = 0
     for row in file.json_lines(advance):
         if row and is_row(row):  # an older fork repeats its parent's heading and items
             thread = text_of(row["payload"].get("id"))
+        if row and row.get("type") == "turn_context":
+            model = text_of(nested(row, "payload", "model"))
         if row and row.get("type") == "compacted":
             summary = text_of(nested(row, "payload", "message"))
             if reply and "".join(reply.item.texts).strip() in summary:
@@ -67,11 +70,11 @@ def _messages(file: File, advance: Advance | None) -> Iterator[Message]:
         elif row is None or item is None:
             yield DAMAGED
         elif item.role == "assistant" and item.texts:
-            reply = Message(item)
+            reply = Message(item, model=model)
         else:
             asked += item.role == "user"
             id = text_of(item.message.get("id")) or f"{thread} {asked}"
-            yield Message(item, moment_of(row.get("timestamp")), id)
+            yield Message(item, moment_of(row.get("timestamp")), id, model)
     if reply:
         yield reply
 

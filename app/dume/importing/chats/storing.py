@@ -89,6 +89,10 @@ class Conversations:
             self._job.leave_out(part, "a line is damaged.")
         if found.has_unknown:
             self._job.leave_out(part, "a message is of a kind that Dume does not know.")
+        if found.may_be_local:
+            transcript = transcript._replace(is_private=True)
+        if transcript.is_private:
+            self._job.note("Sessions whose model may be local are recalled only to local models.")
         for past in turns_in(transcript, self._person, self._job.advance):
             if past.has_private_span or lineage & self._without_replies:
                 self._without_replies.add(transcript.session)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from dume.access.grant import OPEN_GRANT
 from dume.access.incoming import Incoming
+from dume.core.hosts import is_hosted
 from dume.gateway.hearing import Hearing
 from dume.gateway.turn.identity import Identity
 from dume.gateway.turn.marks import Marks
@@ -38,6 +39,7 @@ class Message(NamedTuple):
     item: Item
     at: float | None = None
     id: str = ""  # the same in each copy of it, as in a fork
+    model: str = ""  # that took part in it, where the transcript says
 
 
 # Each ends a turn, since what follows may answer something else than its words.
@@ -70,6 +72,7 @@ class Survey(NamedTuple):
     asks_for_privacy: bool
     is_damaged: bool
     has_unknown: bool
+    may_be_local: bool  # one of its models is not known to be hosted
 
 
 def survey(transcript: Transcript, advance: Advance) -> Survey:
@@ -77,12 +80,14 @@ def survey(transcript: Transcript, advance: Advance) -> Survey:
     is_private = False
     is_damaged = False
     has_unknown = False
+    may_be_local = False
     for message in transcript.messages(advance):
         is_damaged |= message is DAMAGED
         has_unknown |= _is_unknown(message)
+        may_be_local |= bool(message.model) and not is_hosted(message.model)
         if message.item.role == "user":
             is_private |= asks_for_privacy(_speakers([message.item], transcript))
-    return Survey(is_private, is_damaged, has_unknown)
+    return Survey(is_private, is_damaged, has_unknown, may_be_local)
 
 
 def turns_in(transcript: Transcript, person: Person, advance: Advance) -> Iterator[PastTurn]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dume.core.names import Entity
 from dume.core.values import INT64
 from dume.kinds.cards.card import Card, Report
-from dume.kinds.cards.ids import sentry_issue_in, text_digest
+from dume.kinds.cards.ids import MAX_ID, sentry_issue_in, text_digest
 from dume.kinds.cards.store import cards_that_mention, read_card
 from dume.store.contract import Snapshot
 
@@ -31,6 +31,8 @@ def is_given_up(status: str) -> bool:
 
 def id_for(snapshot: Snapshot, entity: Entity, report: Report) -> str:
     """Each Sentry issue has one card. The first issue with a fingerprint has that as its id."""
+    if report.kind == "adr":
+        return _id_in_repository(snapshot, entity, report)
     issue = report.delivery.issue
     if not issue:
         return report.id
@@ -47,6 +49,24 @@ def id_for(snapshot: Snapshot, entity: Entity, report: Report) -> str:
     if holder and (_issue_of(holder) or _contradicts(holder, report)):
         return own_id
     return report.id
+
+
+def _id_in_repository(snapshot: Snapshot, entity: Entity, report: Report) -> str:
+    """The first repository with a pull request of that number has the plain id."""
+    repository = _repository_of(report)
+    if not repository or report.delivery.role == "plain":
+        return report.id
+    own_id = f"{report.id}-{repository.replace('/', '.')}"[:MAX_ID]
+    if read_card(snapshot, entity, "adr", own_id):
+        return own_id
+    holder = read_card(snapshot, entity, "adr", report.id)
+    is_anothers = holder is not None and _repository_of(holder) not in ("", repository)
+    return own_id if is_anothers else report.id
+
+
+def _repository_of(item: Card | Report) -> str:
+    project = item.fields.get("project", "").casefold()
+    return project if "/" in project else ""
 
 
 def is_late(card: Card, report: Report) -> bool:

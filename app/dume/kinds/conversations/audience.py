@@ -42,14 +42,10 @@ def seen_by(audience: Audience, whole: Snapshot) -> Snapshot:
     return whole if audience == EVERYONE else _Seen(whole, audience)
 
 
-def is_mixed(snapshot: Snapshot, entity_id: bytes) -> bool:
-    """Some of the entity's turns are private, and some are not. An empty id means any entity."""
-    seen = set()
-    for cell in snapshot.scan(Space.TURN, entity_id, reverse=True):
-        seen.add(_decode_owned(cell.value).is_private)
-        if len(seen) > 1:
-            return True
-    return False
+def has_turns(snapshot: Snapshot, entity_id: bytes, *, private: bool) -> bool:
+    """Any that are private, or any that are not. An empty id means any entity."""
+    cells = snapshot.scan(Space.TURN, entity_id, reverse=True)
+    return any(_decode_owned(cell.value).is_private == private for cell in cells)
 
 
 class _Seen:

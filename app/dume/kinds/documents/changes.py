@@ -15,7 +15,7 @@ from dume.kinds.documents.contents import NewContent
 from dume.kinds.documents.files import File, as_prefix, files_with
 from dume.kinds.documents.folders import Crawled, files_at_first, leave_out, set_crawled
 from dume.kinds.documents.forgetting import earlier_texts, erase_field_values
-from dume.kinds.documents.roots import allow_root, revoke_root
+from dume.kinds.documents.roots import allow_ingested, allow_root, revoke_root
 from dume.kinds.documents.writer import DELETED_AT_ONCE, NUMBER, replace_files
 from dume.records.change import Change, Held, Request
 from dume.records.edit import Edit
@@ -46,7 +46,7 @@ class Ingest(Change[None], frozen=True, tag="ingest"):
         for folder, crawled in self.crawled.items():
             set_crawled(edit.draft, edit.entity.id, folder, crawled)
         if self.allow:
-            allow_root(edit.draft, Path(self.allow))
+            allow_ingested(edit.draft, Path(self.allow), edit.entity)
 
     def held(self, edit: Edit) -> Held:
         for text in self.texts:

@@ -15,6 +15,9 @@ Status = Literal["active", "proposed", "superseded", "archived"]
 
 NUMBER = 2  # of this kind of record, in the journal
 
+SYNC = "sync"  # the origin of what a repository's files say, which anyone may have written
+_UNVOUCHED_ORIGINS = MODEL_ORIGINS | {SYNC}
+
 _TYPED_ORIGINS = ("human", "doubtful", "cli")
 
 
@@ -53,11 +56,14 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     vouched: bool | None = None  # a person last worded or pinned it; None leaves that to the origin
 
     @property
+    def is_persons(self) -> bool:
+        return self.origin not in _UNVOUCHED_ORIGINS if self.vouched is None else self.vouched
+
+    @property
     def is_featured(self) -> bool:
         """A profile may show it, as something that the person saved or pinned."""
-        is_persons = self.origin not in MODEL_ORIGINS if self.vouched is None else self.vouched
         is_marked = self.pinned or self.origin in _TYPED_ORIGINS
-        return is_persons and is_marked and self.status == "active"
+        return self.is_persons and is_marked and self.status == "active"
 
     @property
     def moment(self) -> float:

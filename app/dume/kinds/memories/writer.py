@@ -14,7 +14,7 @@ from dume.core.comparing import comparable
 from dume.core.moments import DAY
 from dume.kinds.memories.ids import id_of, key_of, new_ids
 from dume.kinds.memories.links import park_links, unpark_links
-from dume.kinds.memories.model import NUMBER, Memory, Status
+from dume.kinds.memories.model import NUMBER, SYNC, Memory, Status
 from dume.kinds.memories.reading import (
     earlier_versions,
     keyed,
@@ -27,7 +27,6 @@ from dume.kinds.memories.reading import (
 from dume.kinds.memories.screening import MAX_TAGS
 from dume.records.edit import Edit
 from dume.records.entities import ensure_entity
-from dume.records.policy import MODEL_ORIGINS
 from dume.store.spaces import Space
 
 _VOUCHING = ("update", "pin", "repeat")
@@ -146,7 +145,10 @@ class MemoryWriter:
     def pin(self, memory: Memory, pinned: bool) -> Memory:
         if pinned and memory.status == "archived":
             memory = self.set_status(memory, "active")
-        return self.save(memory, replace(memory, pinned=pinned), "pin" if pinned else "unpin")
+        after = replace(memory, pinned=pinned)
+        if pinned and not memory.is_persons and not self.edit.author.is_model:
+            after = replace(after, vouched=True)  # even if another has pinned it already
+        return self.save(memory, after, "pin" if pinned else "unpin")
 
     def release_key(self, memory_id: str) -> None:
         """For one that is about to be removed, so that another can take its key unopposed."""
@@ -187,13 +189,12 @@ class MemoryWriter:
         return after
 
     def _vouched(self, before: Memory, after: Memory) -> Memory:
-        """A model must not reach the profile, by a pin or by rewording what a person saved."""
+        """No model or file may reach the profile, by a pin or by rewording a person's memory."""
         is_reworded = comparable(after.content) != comparable(before.content)
         if not (is_reworded or (after.pinned and not before.pinned)):
             return after
-        if not self.edit.author.is_model:
-            is_doubted = after.vouched is False or after.origin in MODEL_ORIGINS
-            return replace(after, vouched=True) if is_doubted else after
+        if not self.edit.author.is_model and self.edit.author.origin != SYNC:
+            return after if after.is_persons else replace(after, vouched=True)
         return after if before.is_featured and not is_reworded else replace(after, vouched=False)
 
     def _put_whole(

@@ -191,7 +191,12 @@ def _open_webui(install: Install) -> list[Snippet]:
     )
     connection = {"URL": f"{install.entity_url}/v1", "Key": install.key}
     tools = {"Type": "MCP (Streamable HTTP)", "URL": install.tools_url}
-    gateway = [_json("Admin Settings > Connections > OpenAI API", connection, note)]
+    naming = {"ENABLE_FORWARD_USER_INFO_HEADERS": "true"}
+    why = "Start it with this variable, or each user's chats are recalled for all the others."
+    gateway = [
+        _json("Admin Settings > Connections > OpenAI API", connection, note),
+        _json("Open WebUI's environment", naming, why),
+    ]
     mcp = [_json("Admin Settings > External Tools > Add Server", tools)]
     return gateway * install.gateway + mcp * install.mcp
 

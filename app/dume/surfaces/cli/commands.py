@@ -5,6 +5,7 @@ object. `arguments` reads what was typed and `output` prints the result.
 """
 
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -18,7 +19,7 @@ from typer.core import TyperCommand
 
 from dume.core.errors import InvalidError, excerpt
 from dume.core.names import EVERY_ENTITY
-from dume.kinds.conversations.audience import is_mixed
+from dume.kinds.conversations.audience import has_turns
 from dume.kinds.documents.freshness import working_in
 from dume.ops.operation import Call, Operation
 from dume.ops.problems import describe_problems
@@ -42,8 +43,13 @@ _ABOUT_AN_ENTITY = (
 )
 _SHOWING_TURNS = ("wake", "search", "query", "conversations", "turns", "requests", "bin list")
 _LEFT_OUT = (
-    "Turns that were said to a private upstream are left out, since a hosted model works here too "
-    "and may be reading this. The user can see them in a terminal."
+    "Turns that were said to a private upstream are left out, since a hosted model may be reading "
+    "this. The user can see them in a terminal of their own."
+)
+# Agents set these for the commands that they run, some of them in a terminal.
+AGENTS_VARIABLES = (
+    *("AI_AGENT", "CLAUDECODE", "CLINE_ACTIVE", "CODEX_SANDBOX", "CODEX_THREAD_ID"),
+    *("CURSOR_AGENT", "GEMINI_CLI", "OPENCODE"),
 )
 _SHARED = (
     ("as_json", AsJson, False),
@@ -79,6 +85,7 @@ def register(app: typer.Typer, operations: Iterable[Operation]) -> None:
 def _command(operation: Operation) -> Callable[..., None]:
     parameters = parameters_of(operation)
     shows_turns = operation.command in _SHOWING_TURNS
+    may_preview = operation.command == "forget"
 
     def command(
         as_json: bool,
@@ -93,14 +100,15 @@ def _command(operation: Operation) -> Callable[..., None]:
         with opened_call(entity, tenant, config, personal=personal) as call:
             if operation.command in _ABOUT_AN_ENTITY and not as_json:
                 _warn_if_unknown(call)
-            if shows_turns and not (private or sys.stdout.isatty()):
-                call = _for_a_pipe(call)
+            lists_turns = shows_turns or (may_preview and arguments["query"])
+            if lists_turns and not private:
+                call = _for_its_reader(call)
             with working_in(checkout_here()):
                 result = operation(call, arguments)
         show(result, as_json=as_json)
 
     declared = [*(_declared(each, takes_assignment(parameters)) for each in parameters), *_SHARED]
-    if shows_turns:
+    if shows_turns or may_preview:
         declared.append(("private", Private, False))
     command.__annotations__ = {name: annotation for name, annotation, _ in declared}
     command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -112,11 +120,16 @@ def _command(operation: Operation) -> Callable[..., None]:
     return command
 
 
-def _for_a_pipe(call: Call) -> Call:
-    """An agent's shell looks like any script, so it depends on which models have worked here."""
+def _for_its_reader(call: Call) -> Call:
+    """An unknown agent looks like any script, so a pipe is doubted where hosted models work."""
+    is_an_agent = any(map(os.environ.get, AGENTS_VARIABLES))
+    if sys.stdout.isatty() and not is_an_agent:
+        return call
+    means_all = call.entity.name.lower() in (EVERY_ENTITY, "all")
+    scope = b"" if means_all else call.entity.id
     with call.read() as snapshot:
-        means_all = call.entity.name.lower() in (EVERY_ENTITY, "all")
-        if not is_mixed(snapshot, b"" if means_all else call.entity.id):
+        is_doubted = is_an_agent or has_turns(snapshot, scope, private=False)
+        if not (is_doubted and has_turns(snapshot, scope, private=True)):
             return call
     say(_LEFT_OUT, err=True)
     return replace(call, hears_private=False)

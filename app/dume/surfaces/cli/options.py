@@ -15,6 +15,6 @@ Personal = Annotated[
     bool, typer.Option("--global", help="Use the personal entity, which every project sees.")
 ]
 Private = Annotated[
-    bool, typer.Option("--private", help="Show turns said to a private upstream, even in a pipe.")
+    bool, typer.Option("--private", help="Show turns said to a private upstream, whoever reads.")
 ]
 TenantName = Annotated[str, typer.Option("--tenant", help="Whose data, as in `dume keys create`.")]

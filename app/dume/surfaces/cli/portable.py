@@ -1,6 +1,7 @@
 """`dume init`, `sync` and `export`: the commands that work on the user's own files."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -133,29 +134,33 @@ def _sharing(
     """The entity that is named, else the folder's last, else a setting's, else its project.
 
     What is personal must not get into git unasked. But until a home has a project, the default
-    entity is beneath nothing and holds all that was saved, so there it stands in.
+    entity holds all that was saved, so there it stands in for a folder that has no remote server.
     """
     from dume.portable.ledger import entity_of
     from dume.projects.bindings import list_projects
     from dume.projects.checkouts import look_at
     from dume.projects.finding import find_project
     from dume.projects.here import folders_decide, save_found
+    from dume.projects.paths import is_absolute
 
     if named is not None:
         return _Sharing(_sync_of(call, call.grant.entity(named, call.entity.name), folder))
+    here = look_at(str(folder.path.parent))
+    origin = here.checkout.origin if here.checkout else ""
+    is_published = bool(origin) and not is_absolute(origin)
     with call.read() as snapshot:
         last = entity_of(snapshot, folder)
-        found = find_project(snapshot, look_at(str(folder.path.parent)))
-        has_projects = any(list_projects(snapshot))
+        found = find_project(snapshot, here)
+        keeps_apart = is_published or any(list_projects(snapshot))
     default = call.entity
     if not folders_decide(call.runtime.settings):
         return _Sharing(_sync_of(call, last or default, folder))
     if last:
         note = ""
-        if last.id == default.id and found and has_projects:
+        if last.id == default.id and found and keeps_apart:
             note = _SHARES_PERSONAL.format(default.name, shlex.quote(found.entity.name))
         return _Sharing(_sync_of(call, last, folder), note=note)
-    if found is None or (found.is_new and not has_projects):
+    if found is None or (found.is_new and not keeps_apart):
         return _Sharing(_sync_of(call, default, folder), is_settled=False)
     if not dry_run:
         save_found(call.runtime.records, call.grant, found)
@@ -164,11 +169,12 @@ def _sharing(
 
 
 def _sync_of(call: "Call", entity: Entity, folder: "AgentFolder") -> "Sync":
+    from dume.kinds.memories.model import SYNC
     from dume.portable.sync import Sync
 
     if entity.name == EVERY_ENTITY:
         raise InvalidError("The entity * is for searching. Name one.", code="invalid_entity")
-    return Sync(call.runtime.records, call.author, entity, folder)
+    return Sync(call.runtime.records, replace(call.author, origin=SYNC), entity, folder)
 
 
 def _whose(job: "Sync") -> dict[str, str]:

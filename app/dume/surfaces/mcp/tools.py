@@ -13,7 +13,7 @@ from dume.kinds.documents.freshness import working_in
 from dume.ops.operation import Call, Tool
 from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
-from dume.projects.here import checkout_here, project_here
+from dume.projects.here import checkout_here, project_here, project_to_write_in
 from dume.runtime import Runtime
 from dume.surfaces.mcp.arguments import fit_arguments
 from dume.surfaces.mcp.schemas import Schema, compact
@@ -81,7 +81,9 @@ def run_tool(runtime: Runtime, caller: Caller, name: str, given: dict[str, Any])
     asked = arguments["entity_id"] if caller.named_entity is None else caller.named_entity
     project = None
     if asked is None and caller.is_in_a_folder and not caller.grant.only:
-        project = project_here(runtime.records, caller.grant)  # a chat may just have made it
+        saves_here = operation.effect != "reads" and not arguments["global"]
+        find = project_to_write_in if saves_here else project_here
+        project = find(runtime.records, caller.grant)  # a chat may just have made it
     entity = project or caller.grant.entity(asked, runtime.settings.default_entity_id)
     call = Call(runtime, caller.grant, entity, "mcp")
     with working_in(checkout_here() if caller.is_in_a_folder else None):

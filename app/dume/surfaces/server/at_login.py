@@ -70,6 +70,7 @@ def serve_at_login(home: Path) -> None:
 
 def _log_to(path: Path) -> None:
     """Under pythonw there are no standard streams to redirect, so new ones are made."""
+    path.touch(0o600)
     log = path.open("a", encoding="utf-8", errors="backslashreplace", buffering=1)
     for descriptor in (1, 2):
         os.dup2(log.fileno(), descriptor)

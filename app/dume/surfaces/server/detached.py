@@ -53,6 +53,7 @@ def _detach(
     if as_orphan:  # OpenCode, when it exits, ends every descendant of its MCP servers
         launch = "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdout=1, stderr=2)"
         command = [sys.executable, "-P", "-S", "-c", launch, *command]
+    log_path.touch(0o600)
     with log_path.open("ab") as log:
         return subprocess.Popen(
             command,
