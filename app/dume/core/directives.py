@@ -18,7 +18,7 @@ from dume.core.grammar import (
     names_dume,
     start_of,
 )
-from dume.core.markdown import Span, fold, markup_or, scan
+from dume.core.markdown import REASONING, Span, fold, markup_or, scan
 
 __all__ = [
     "ASSISTANT_VERBS",
@@ -40,10 +40,9 @@ USERS_ALONE = "only the user can do that, by typing it."
 
 _NOT_A_LINE = "it counts only as a line of its own, outside code blocks and quotes."
 _MAX_STRAYS = 8
-_REASONING = "think|thinking|thought|reasoning|reflection|analysis|scratchpad"
 _TOOL_CALLS = "tool_call|write_to_file|replace_in_file|execute_command"
-_HIDDEN = rf"<(?P<tag>(?i:{_REASONING}|{_TOOL_CALLS}))(?:\s[^<>]*+)?>|\[(?P<bracket>THINK)\]"
-_REASONING_TAG = re.compile(rf"(?i)<(?<!`<)(/?)(?:{_REASONING})>")
+_HIDDEN = rf"<(?P<tag>(?i:{REASONING}|{_TOOL_CALLS}))(?:\s[^<>]*+)?>|\[(?P<bracket>THINK)\]"
+_REASONING_TAG = re.compile(rf"(?i)<(?<!`<)(/?)(?:{REASONING})>")
 _HUMAN_MARKS = markup_or(LINE_START, MID_LINE)
 _ASSISTANT_MARKS = markup_or(LINE_START, _HIDDEN)
 _NEXT_ON_LINE = re.compile(r"[ \t]++(?=(?i:!set)[ \t])")

@@ -8,6 +8,9 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+# The names of the tags in which models reason.
+REASONING = "think|thinking|thought|reasoning|reflection|analysis|scratchpad"
+
 _LOOKALIKES = dict.fromkeys("\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff", " ") | {
     "：": ":",
     "＝": "=",

@@ -12,6 +12,7 @@ from dume.core.values import Value, spell
 
 BYTES_PER_TOKEN = 4
 SEPARATOR = " | "
+NAMES = "STATE|UPDATE|RECALL|NOTICE|RULES|HANDOFF|PROFILE"  # each follows DUME_
 
 # Its example is no valid key, so a model that copies it, however loosely, saves nothing.
 HINT = "Save each lasting fact the user states as a line: dume: set <key>=<value>"
@@ -20,7 +21,7 @@ _MISREADABLE = re.compile(r'[|\[\]"\x00-\x1f\x7f-\x9f\u2028\u2029]|^\s|\s$|^$')
 _LEFT_BY_JSON = re.compile(r"(?i:(?<=dume)_)|[\x7f-\x9f\u2028\u2029]")
 _LONGEST_OLD_ENTRY = 300  # characters; to repeat more would only spend the budget
 _LIKE_A_CHANGE = re.compile(r"(?i)\bis now\b|\bno longer\b|^unknown$")
-_TAG_NAME = re.compile(r"dume_(state|update|recall|notice|rules|handoff|profile)", re.IGNORECASE)
+_TAG_NAME = re.compile(f"dume_({NAMES})", re.IGNORECASE)
 
 
 def tokens(text: str) -> int:

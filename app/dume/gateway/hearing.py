@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dume.access.incoming import Incoming
+from dume.core import tags
 from dume.core.directives import may_hold_directive
 from dume.gateway.turn.privacy import public_prose, without_private
 from dume.gateway.turn.progress.answers import final_words, goes_on
@@ -29,9 +30,7 @@ from dume.wire.calls import calls_in
 from dume.wire.prompt import Item, is_text_part, parts_of
 from dume.wire.reply import Reply
 
-_OWN_TAG = re.compile(
-    r"\[(/?)DUME_(?:STATE|UPDATE|RECALL|NOTICE|RULES|HANDOFF|PROFILE)\b[^\]\n]{0,40}\]"
-)
+_OWN_TAG = re.compile(rf"\[(/?)DUME_(?:{tags.NAMES})\b[^\]\n]{{0,40}}\]")
 # Editors attach a file as a code block that is headed by the file's name.
 _ATTACHED = re.compile(
     r"^(`{3,}+)(?=[^\n`]{0,300}\w\.[a-z])[^\n`]*+\n.*?(?:^\1[ \t\r]*+$|\Z)",

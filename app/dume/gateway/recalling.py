@@ -16,7 +16,7 @@ from dume.code.graph import Graph
 from dume.core import tags
 from dume.core.moments import local_day, local_time
 from dume.core.names import Entity
-from dume.gateway.constants import assignments
+from dume.gateway.named_constants import assignments
 from dume.gateway.prompt.excerpts import Excerpt
 from dume.kinds.conversations.audience import Audience
 from dume.kinds.conversations.model import WINDOW, id_of, key_of
@@ -40,7 +40,7 @@ from dume.runtime.for_models import for_models
 from dume.search.excerpts import Weighted, best_excerpt, best_sentences
 from dume.search.function_words import STOP_WORDS
 from dume.search.lexical import matches
-from dume.search.overlap import Cell, overlaps
+from dume.search.overlap import CellKey, overlaps
 from dume.store.contract import Snapshot, Tenant
 from dume.store.spaces import Space
 
@@ -197,7 +197,7 @@ class _Search:
         asking = self.asked.occasion.asking
         if not (self.asked.with_registers and asking.telling):
             return []
-        found: dict[Cell, Excerpt] = {}
+        found: dict[CellKey, Excerpt] = {}
         with self.runtime.store.read(self.tenant) as snapshot:
             for match in islice(matches(db, asking.text, [Space.PAYLOAD]), _REGISTERS):
                 register = read_register(snapshot, self.entity, int.from_bytes(match.key[16:]))

@@ -58,7 +58,7 @@ class Import(Change[ImportReport], frozen=True):
         own = [(number, line) for number, line in self.lines if type(line) in places]
         if not own:
             return
-        own.sort(key=lambda each: (places[type(each[1])], each[1].turn(each[0])))
+        own.sort(key=lambda each: (places[type(each[1])], each[1].import_order(each[0])))
         with kind.importer(edit, report.notes) as take:
             for number, line in own:
                 with self.reading(number, report):

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from msgspec import Struct, msgpack
 
 from dume.core.errors import NotFoundError, excerpt
+from dume.core.moments import DAY
 from dume.core.names import Entity
 from dume.records import journal
 from dume.records.change import Change
@@ -20,7 +21,7 @@ from dume.records.screen import Screen
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
-KEPT_SECONDS = 30 * 86_400
+KEPT_SECONDS = 30 * DAY
 
 FORGET, RESTORE = "forget", "restore"  # the journal's actions; the version is `Binned.revision`
 

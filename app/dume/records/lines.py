@@ -28,7 +28,7 @@ class Line(Struct, tag_field="record", omit_defaults=True, forbid_unknown_fields
         """With the limits and redaction that its text would meet at any other door."""
         return self
 
-    def turn(self, number: int) -> tuple[int, int]:
+    def import_order(self, number: int) -> tuple[int, int]:
         """Its place among the lines of its type in an import, given its number in the file."""
         return 0, number
 

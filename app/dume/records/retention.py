@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from dume.core.moments import DAY
 from dume.core.names import Entity
 from dume.records import journal
 from dume.records.bin import KEPT_SECONDS, list_bin
@@ -25,7 +26,7 @@ KEPT_CHANGES = 1000  # of each entity, at any age
 CELLS_A_WRITE = 500
 NO_ENTITY = Entity("", bytes(16))  # for cells that belong to a tenant
 
-_LONGEST_REPLY_SECONDS = 86_400
+_LONGEST_REPLY_SECONDS = DAY
 _FIRST_PAGE, _FULL_PAGE = 8, 256
 
 

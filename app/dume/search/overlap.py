@@ -11,7 +11,7 @@ from dume.store.spaces import Space
 
 _PRIOR_CELLS = 10  # or in an entity of one memory, every word of it would count as common
 
-Cell = tuple[Space, bytes]
+CellKey = tuple[Space, bytes]
 
 
 class Overlap(NamedTuple):
@@ -21,8 +21,8 @@ class Overlap(NamedTuple):
 
 
 def overlaps(
-    db: sqlite3.Connection, terms: Sequence[Term], cells: Collection[Cell]
-) -> dict[Cell, Overlap]:
+    db: sqlite3.Connection, terms: Sequence[Term], cells: Collection[CellKey]
+) -> dict[CellKey, Overlap]:
     if not cells:
         return {}
     rows = {cell: _row(db, cell) for cell in cells}
@@ -49,6 +49,6 @@ def overlaps(
     }
 
 
-def _row(db: sqlite3.Connection, cell: Cell) -> int:
+def _row(db: sqlite3.Connection, cell: CellKey) -> int:
     found = db.execute("SELECT max(id) FROM cells WHERE space = ? AND key = ?", cell)
     return int(found.fetchone()[0] or 0)

@@ -65,7 +65,7 @@ class Messages(Dialect):
         prompt.chain = chain if isinstance(chain, str) else None
         prompt.chainable = thread is not None
         prompt.binds_chain = prompt.chain is not None
-        prompt.sealed = _answers_a_program(prompt.items)
+        prompt.refuses_notes = _answers_a_program(prompt.items)
         prompt.may_be_cut = _may_be_compacted(body)
         return prompt
 

@@ -102,7 +102,7 @@ class Prompt:
     chain: str | None = None  # names earlier turns that the upstream keeps and the request omits
     chainable: bool = False  # a later request may inherit these messages
     may_be_cut: bool = False  # the upstream may drop or summarise early messages, unseen
-    sealed: bool = False  # the API allows no text to be added after the newest input
+    refuses_notes: bool = False  # the API allows no text to be added after the newest input
     binds_chain: bool = False  # the chain may hold signed thinking
     shares_items: bool = False  # with the later requests that begin as this one does
     _tested: dict[object, bool] = field(default_factory=dict, init=False, compare=False)
@@ -168,7 +168,7 @@ class Prompt:
 
     def newest_input(self) -> int | None:
         """Where a note goes. A chain can take a further message, which is never replayed."""
-        if self.sealed:
+        if self.refuses_notes:
             return None
         slot = self._find("user", "tool", slots=reversed(range(len(self.items))))
         return len(self.items) if slot is None and self.chain else slot
@@ -207,24 +207,14 @@ def is_text_part(part: Message) -> bool:
     return part.get("type") in TEXT_TYPES and isinstance(part.get("text"), str)
 
 
-def tool_results(item: Item) -> Iterator[tuple[object, list[str]]]:
-    """The id of each call that the item answers, with the result's text."""
+def tool_results(item: Item) -> Iterator[tuple[object, Message, list[str]]]:
+    """For each call that the item answers: its id, the result's own fields, and its text."""
     message = item.message
     if "tool_call_id" in message or "call_id" in message:
-        yield message.get("tool_call_id") or message.get("call_id"), item.texts
+        yield message.get("tool_call_id") or message.get("call_id"), message, item.texts
     for part in parts_of(item.content):
         if part.get("type") == "tool_result":
-            yield part.get("tool_use_id"), texts_of(part.get("content"))
-
-
-def tool_name(item: Item, call_id: object) -> object:
-    """Of that call, if the item made it."""
-    message = item.message
-    for call in (message, *parts_of(message.get("tool_calls")), *parts_of(item.content)):
-        if call_id == (call.get("call_id") or call.get("id")):
-            function = call.get("function")
-            return (function if isinstance(function, dict) else call).get("name")
-    return None
+            yield part.get("tool_use_id"), part, texts_of(part.get("content"))
 
 
 def strings_in(value: Any) -> Iterator[str]:

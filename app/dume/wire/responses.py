@@ -66,7 +66,7 @@ class Responses(Dialect):
         chain = body.get("previous_response_id") or nested(conversation, "id") or conversation
         prompt.chain = chain if isinstance(chain, str) else None
         prompt.chainable = body.get("store") is not False
-        prompt.sealed = _is_sealed(prompt.items)
+        prompt.refuses_notes = _refuses_notes(prompt.items)
         prompt.may_be_cut = body.get("truncation") == "auto" or bool(body.get("context_management"))
         return prompt
 
@@ -187,7 +187,7 @@ def _is_closed(item: Message) -> bool:
     return kind.endswith(_RESULTS) and not has_text
 
 
-def _is_sealed(items: list[Item]) -> bool:
+def _refuses_notes(items: list[Item]) -> bool:
     """A result that a program reads must stay as it is, and a compaction's trigger come last."""
     last = next((item for item in reversed(items) if item.role != "instructions"), None)
     if last is None or last.role == "assistant":

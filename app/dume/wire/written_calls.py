@@ -8,13 +8,13 @@ quotation, all of these are mere text.
 import re
 from typing import NamedTuple
 
-from dume.core.markdown import Span, markup_or, scan
+from dume.core.markdown import REASONING, Span, markup_or, scan
 from dume.wire.calls import Call, LazyObject
 
 # Cline's checklist is an argument of any tool, and models also write it beside the call.
 CHECKLIST = "task_progress"
 
-_REASONING = "(?i:think|thinking|thought|reasoning|reflection|analysis|scratchpad)"
+_REASONING = f"(?i:{REASONING})"
 _VERBS = (
     "access|append|apply|ask|attempt|create|delete|edit|execute|fetch|generate|insert|list|load"
     "|read|replace|run|search|submit|switch|update|use|write"

@@ -325,7 +325,7 @@ class Planner(Struct, frozen=True):
 
     @property
     def _can_note(self) -> bool:
-        return not self.prompt.sealed
+        return not self.prompt.refuses_notes
 
     def _with_note(self, edits: PromptEdits, text: str) -> PromptEdits:
         note = self.prompt.insertion(self.prompt.newest_input() or LEAD, text)

@@ -30,13 +30,13 @@ from dume.gateway.turn.voice import (
     tagged_voice,
     without_directives,
 )
+from dume.wire.calls import calls_in
 from dume.wire.prompt import (
     Item,
     Prompt,
     is_text_part,
     parts_of,
     strings_in,
-    tool_name,
     tool_results,
 )
 
@@ -195,16 +195,15 @@ class Speakers:
             results = self.client.own_results
             is_result = results and any(map(any_of(results).match, item.texts))
             return nobodys(item.texts) if is_result else split_voice(item.texts)
-        for call_id, texts in tool_results(item):
+        for call_id, _, texts in tool_results(item):
             if any(map(SHAPES.answers.match, texts)) and self._asked_the_human(slot, call_id):
                 return tagged_voice(texts)
         return _voice_beside_results(item)
 
     def _asked_the_human(self, slot: int, call_id: object) -> bool:
         earlier = (self.prompt.items[at] for at in reversed(range(slot)))
-        calls = (item for item in earlier if item.role == "assistant")
-        names = filter(None, (tool_name(item, call_id) for item in calls))
-        return next(names, None) in SHAPES.asking_tools
+        calls = (call for item in earlier if item.role == "assistant" for call in calls_in(item))
+        return next((call.name for call in calls if call.id == call_id), "") in SHAPES.asking_tools
 
 
 def opening_directives(words: str, directives: Sequence[Directive]) -> tuple[list[Directive], str]:
@@ -245,7 +244,7 @@ def directives_in(item: Item) -> list[Directive]:
         return []
     texts = item.texts
     if item.holds_result:
-        results = (text for _, result in tool_results(item) for text in result)
+        results = (text for *_, result in tool_results(item) for text in result)
         texts = [text for text in results if SHAPES.answers.match(text)]
         texts += item.texts if item.role == "user" else ()
     if not any(map(may_hold_directive, texts)):

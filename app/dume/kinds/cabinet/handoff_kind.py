@@ -44,7 +44,7 @@ class HandoffLine(Line, tag="handoff"):
         texts = {name: optional(screen, name, getattr(handoff, name)) for name in _TEXTS}
         return replace(self, handoff=replace(handoff, revision=0, **texts))
 
-    def turn(self, number: int) -> tuple[int, int]:
+    def import_order(self, number: int) -> tuple[int, int]:
         """Newest first, since each goes behind those that the entity has."""
         return 0, -number
 

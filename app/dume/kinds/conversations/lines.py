@@ -51,7 +51,6 @@ class ConversationLine(Line, tag="conversation"):
 
 class TurnLine(Line, tag="turn"):
     id: str
-    # `turn` is a method of every line.
     said: Turn
 
     def screened(self, screen: Screen) -> Self:
@@ -60,7 +59,7 @@ class TurnLine(Line, tag="turn"):
         check_origin(self.said.origin)
         return replace(self, said=screened_turn(replace(self.said, marks=())))
 
-    def turn(self, number: int) -> tuple[int, int]:
+    def import_order(self, number: int) -> tuple[int, int]:
         return int(self.said.at * 1e6), number
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import msgpack
 
 from dume.core.errors import ConflictError
+from dume.core.moments import DAY
 from dume.core.names import Entity
 from dume.kinds.documents import contents
 from dume.kinds.documents.changes import Ingest
@@ -38,7 +39,7 @@ from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
 _PASSAGE_ID = re.compile(r"doc_([0-9a-f]{32})[0-9a-f]{8}", re.IGNORECASE)
-_SHELF_SECONDS = KEPT_SECONDS + 86_400  # so that it outlasts a document in the bin
+_SHELF_SECONDS = KEPT_SECONDS + DAY  # so that it outlasts a document in the bin
 _FOLDERS_SHOWN = 5
 
 

@@ -43,7 +43,7 @@ class MemoryLine(Line, tag="memory"):
         earlier = [_screened(each, screen) for each in self.earlier]
         return replace(self, memory=_screened(self.memory, screen), earlier=earlier)
 
-    def turn(self, number: int) -> tuple[int, int]:
+    def import_order(self, number: int) -> tuple[int, int]:
         return self.memory.order, number
 
 

@@ -64,7 +64,7 @@ FIELDS = (
     ("is_part", "?"),  # also of a passage that only lists words
     ("content", "B"),
 )
-USER, PASTED, ASSISTANT = (1 + get_args(Role).index(it) for it in ("user", "pasted", "assistant"))
+USER, ASSISTANT = (1 + get_args(Role).index(each) for each in ("user", "assistant"))
 ACTIVE, PROPOSED = (get_args(Status).index(each) for each in ("active", "proposed"))
 
 _STATUSES = get_args(Status)

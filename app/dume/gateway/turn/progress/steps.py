@@ -6,14 +6,13 @@ page or a file.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from dume.gateway.turn.progress.tools import Kind, kind_of
 from dume.wire.calls import Call, LazyObject, calls_in
 from dume.wire.edit_blocks import Format, read_edits
-from dume.wire.prompt import Item, Message, parts_of, texts_of
+from dume.wire.prompt import Item, tool_results
 from dume.wire.written_calls import read_written
 
 # A result says at its start that the call failed. Further on, it may quote the file.
@@ -49,12 +48,12 @@ class Step:
 
     call: Call
     kind: Kind
-    result: Any = None  # a string or parts
+    result: Sequence[str] = ()  # its texts
     is_refused: bool = False  # known from outside the result's text
 
     @property
     def result_text(self) -> str:
-        texts = texts_of(self.result)
+        texts = list(self.result)
         if label := texts and _RESULT_LABEL.match(texts[0]):
             texts[0] = texts[0][label.end() :]
         return next((text.lstrip() for text in texts if text and not text.isspace()), "")
@@ -85,9 +84,9 @@ def steps_in(items: list[Item], formats: list[Format]) -> list[Step]:
                 steps.append(step_of(call))
                 waiting[call.id] = steps[-1]
         elif item.role != "instructions":
-            for call_id, result, content in _results_in(item):
+            for call_id, result, texts in tool_results(item):
                 if isinstance(call_id, str) and (step := waiting.pop(call_id, None)):
-                    step.result = content
+                    step.result = texts
                     step.is_refused = (
                         bool(result.get("is_error")) or result.get("status") == "failed"
                     )
@@ -95,16 +94,6 @@ def steps_in(items: list[Item], formats: list[Format]) -> list[Step]:
                 _take_written_results(written, item.texts)
                 written = []
     return steps
-
-
-def _results_in(item: Item) -> Iterator[tuple[object, Message, Any]]:
-    """Each one's call id, its own fields, and its content."""
-    message = item.message
-    if call_id := message.get("tool_call_id") or message.get("call_id"):
-        yield call_id, message, item.content
-    for part in parts_of(item.content):
-        if part.get("type") == "tool_result":
-            yield part.get("tool_use_id"), part, part.get("content")
 
 
 def written_steps(text: str, formats: list[Format]) -> list[Step]:
@@ -133,7 +122,7 @@ def _take_written_results(steps: list[Step], texts: list[str]) -> None:
             results.setdefault(label[1] or label[2], []).append(texts[at : at + 2])
     for step in steps if results else ():
         if own := results.get(step.call.name):
-            step.result = [{"type": "text", "text": text} for text in own.pop()]
+            step.result = own.pop()
         else:
             step.is_refused = True  # Cline runs only the first call of a reply
 
