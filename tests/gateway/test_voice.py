@@ -117,3 +117,7 @@ def test_no_text_is_lost(texts):
 @pytest.mark.parametrize("unit", ["<a>", "<a ", '<a x="', "</a>", "<task>", "`", " ", "!set "])
 def test_long_runs_are_read_to_the_end(unit):
     assert commits(f"<c>x</c> so {unit * 50_000}.\n\n!set db=mine") == {"DB": "mine"}
+
+
+def test_a_commands_arguments_that_never_close_are_read_once():
+    assert not split_voice(["<command-message>" + "<command-args>" * 200_000]).words

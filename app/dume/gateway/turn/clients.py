@@ -44,7 +44,7 @@ class Client:
     prefixes: Patterns = ()  # what comes before them
     quotings: Patterns = ()  # match the whole part, with the words as their group
     appendices: Patterns = ()  # anywhere: the rest of the part is the client's
-    arguments: Patterns = ()  # anywhere in an expansion's first part, with the words as their group
+    arguments: Patterns = ()  # match an expansion's first part, with the words as their group
     interruptions: Patterns = ()  # in a message with a tool's result, the words follow this
     asking_tools: Patterns = ()  # the names of tools whose result is the human's answer
     answer_tags: Patterns = ()  # the names of tags around such an answer
@@ -148,7 +148,7 @@ CLIENTS = (
             r"## Context Usage",
             r"Continue from where you left off\.?\s*\Z",
         ),
-        arguments=(r"<command-args>((?s:.*))</command-args>",),
+        arguments=(r"(?>(?s:.*?)<command-args>)((?s:.*))</command-args>",),
         expansions=(r"<command-message>", r"Base directory for this skill: "),
         summaries=(r"This session is being continued from a previous conversation",),
         reminders=(r"\[Request interrupted",),

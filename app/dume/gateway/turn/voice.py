@@ -100,7 +100,8 @@ def _without_clients_text(texts: Sequence[str]) -> tuple[list[str], list[str]]:
             clients += texts[index:]
             break
         if SHAPES.expansions.match(text):
-            own += SHAPES.arguments.findall(text)
+            if arguments := SHAPES.arguments.match(text):
+                own.append(arguments[1])
             clients += texts[index:]
             break
         if SHAPES.notices.match(text) or SHAPES.summaries.match(text):
