@@ -10,6 +10,7 @@ import sys
 import lmdb
 import pytest
 
+from dume.portable.backup_file import open_backup
 from tests.compatibility.samples import FOLDER
 from tests.portable.homes import Home
 from tests.support.gateway import SETTING_PREFIXES
@@ -70,6 +71,7 @@ def test_a_killed_migration_leaves_the_old_database_whole(tmp_path, postgres):
     assert raw_database(postgres, url) == before
     assert dume.ok("get", "DB") == "postgres\n"
     assert raw_database(postgres, url) != before
+    assert saved_cells(tmp_path / "before-upgrade/format-1.zip")
     dume.ok("check")
 
 
@@ -93,3 +95,39 @@ def test_an_undo_does_not_pass_over_an_old_write_of_another_kind(tmp_path):
     assert dume.error("undo", "--tenant", "acme")["code"] == "not_undoable"
     assert dume.ok("get", "DB", "--tenant", "acme") == "oracle\n"
     assert "redis" in dume.ok("undo", "--entity", "Project-Alpha")
+
+
+def released_home(folder):
+    shutil.unpack_archive(RELEASED / "home.zip", folder)
+    return Home(folder), folder / "before-upgrade/format-1.zip"
+
+
+def saved_cells(path):
+    with open_backup(path) as backup:
+        assert (backup.manifest.version, backup.manifest.store_format) == (1, 1)
+        return list(backup.cells())
+
+
+def test_a_migration_leaves_the_backup_that_the_release_would_have_made(tmp_path, caplog):
+    dume, way_back = released_home(tmp_path)
+    dume.ok("set", "DB=mysql")
+    assert str(way_back) in caplog.text
+    assert saved_cells(way_back) == saved_cells(RELEASED / "backup.zip")
+
+
+def test_a_home_that_cannot_be_backed_up_is_not_migrated(tmp_path):
+    dume, way_back = released_home(tmp_path)
+    way_back.parent.write_text("in the way")
+    before = raw_store(tmp_path)
+    assert "was not converted" in dume.error("state")["message"]
+    assert raw_store(tmp_path) == before
+
+
+@pytest.mark.parametrize("erasing", ["forget --keys DB", "purge"])
+def test_that_backup_does_not_outlast_an_erasure(tmp_path, erasing):
+    dume, way_back = released_home(tmp_path)
+    for harmless in ("forget --keys DB --dry-run", "forget --keys NO_SUCH_KEY", "bin empty"):
+        dume(*harmless.split())
+    assert way_back.exists()
+    dume.ok(*erasing.split())
+    assert not way_back.exists()

@@ -83,6 +83,7 @@ def reindex(settings: Settings) -> Reindexed:
 
 def purge(settings: Settings) -> Purged:
     """Every step may be cut short: all that it removes is derived, and the store goes last."""
+    from dume.portable.way_back import drop_way_back
     from dume.store.compaction import compact
     from dume.store.occupancy import occupy
 
@@ -99,6 +100,7 @@ def purge(settings: Settings) -> Purged:
     with occupy(store, alone=True):
         before = (store / "data.mdb").stat().st_size
         _remove([home / "pins", home / "index", home / "telemetry", *home.glob("*.log")])
+        drop_way_back(home)
         compact(store)
         after = (store / "data.mdb").stat().st_size
     backups = sorted(map(str, home.glob("backups/*")))

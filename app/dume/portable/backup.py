@@ -1,5 +1,6 @@
 """Writes a home to one file, from one snapshot, while others go on writing."""
 
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
@@ -8,23 +9,29 @@ from dume.core.errors import TooLargeError
 from dume.portable import backup_file
 from dume.portable.backup_file import BackupWriter, Manifest
 from dume.portable.replacing import replacing
-from dume.store.contract import Store
+from dume.store.contract import Change, Store
 from dume.store.versions import FORMAT as STORE_FORMAT
 
 
 def write_backup(store: Store, home: Path, target: Path) -> Manifest:
+    return write_cells(store.dump(), store.head, STORE_FORMAT, home, target)
+
+
+def write_cells(
+    dump: Iterable[Change], head: Callable[[], int], store_format: int, home: Path, target: Path
+) -> Manifest:
     files, created = _own_files(home), datetime.now(UTC).replace(microsecond=0)
     folders = sorted(path.name for path in home.glob("assets/*/"))
     with replacing(target) as file, ZipFile(file, "w") as archive:
         writer = BackupWriter(archive, created)
-        cells = writer.add_cells(store.dump())
+        cells = writer.add_cells(dump)
         writer.add_files(files)
         manifest = Manifest(
             format=backup_file.FORMAT,
             version=backup_file.VERSION,
-            store_format=STORE_FORMAT,
+            store_format=store_format,
             created=created,
-            head=store.head(),  # read after the dump, so that it is past every cell
+            head=head(),  # read after the dump, so that it is past every cell
             cells=cells,
             files=list(files),
             asset_folders=list(filter(backup_file.TENANT_FOLDER.match, folders)),

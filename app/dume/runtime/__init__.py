@@ -1,8 +1,9 @@
 """Opens what a process needs from its home, and closes it again."""
 
+import logging
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
@@ -10,7 +11,7 @@ from dume.core.errors import SettingsError
 from dume.projects.checkouts import SeenFolders
 from dume.runtime.usage import Usage
 from dume.settings import Settings
-from dume.store.contract import Draft, Store
+from dume.store.contract import Change, Draft, Store
 from dume.store.conversation_cache import ConversationCache
 from dume.store.opening import open_store
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from dume.telemetry.recorder import Recorder
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 _SECONDS_A_DAY = 86_400
 
@@ -56,11 +59,17 @@ class Runtime:
         if not (settings.home / "store").exists():  # an index would be of the store that was there
             shutil.rmtree(settings.home / "index", ignore_errors=True)
         with ExitStack() as opened:
-            self.store: Store = open_store(settings, self._finish_migration)
+            self.store: Store = open_store(settings, self._finish_migration, self._keep_way_back)
             opened.callback(self.store.close)
             if catch_up:
                 self.store.catch_up()
             self._opened = opened.pop_all()
+
+    def _keep_way_back(self, cells: Iterable[Change], head: int, store_format: int) -> None:
+        from dume.portable.way_back import keep_way_back
+
+        path = keep_way_back(self.settings.home, cells, head, store_format)
+        log.warning("Converting the data of an older Dume. That version can restore %s.", path)
 
     def _finish_migration(self, draft: Draft) -> None:
         from dume.kinds import KINDS

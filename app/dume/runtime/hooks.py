@@ -33,6 +33,7 @@ def standard_hooks(runtime: "Runtime") -> list[Hook]:
         Hook(lambda commit: commit.forgot, partial(_drop_conversations, runtime)),
         Hook(changes_copies, partial(_update_copies, runtime)),
         Hook(lambda commit: commit.erasing, partial(_erase_elsewhere, runtime)),
+        Hook(_erases_old_data, partial(_drop_way_back, runtime)),
         Hook(_has_new_memories, partial(_embed, runtime)),
     ]
 
@@ -81,6 +82,18 @@ def _erase_elsewhere(runtime: "Runtime", commit: Commit) -> list[str]:
         if runtime.index.path(tenant, scope).exists():
             runtime.index.use(tenant, scope, lambda _: None)
     return erase_forgotten(runtime.store, tenant, commit.entity)
+
+
+def _erases_old_data(commit: Commit) -> bool:
+    """Perhaps. Dume's own jobs erase nothing that a user wants gone, except from the bin."""
+    is_wanted = commit.author.voice == "person" or commit.author.origin == "retention"
+    return commit.erasing and commit.forgot and is_wanted
+
+
+def _drop_way_back(runtime: "Runtime", _: Commit) -> list[str]:
+    from dume.portable.way_back import drop_way_back
+
+    return drop_way_back(runtime.settings.home)
 
 
 def _has_new_memories(commit: Commit) -> bool:

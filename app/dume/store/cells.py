@@ -147,8 +147,11 @@ class Cells:
 
     def dump(self) -> Iterator[Change]:
         with Lease.on(self.environment) as lease:
-            for address, stored in lease.txn.cursor(self.live):
-                yield as_change(address, int.from_bytes(stored[:REVISION_BYTES]), stored[_VALUE])
+            yield from self.dump_in(lease.txn)
+
+    def dump_in(self, txn: Transaction) -> Iterator[Change]:
+        for address, stored in txn.cursor(self.live):
+            yield as_change(address, int.from_bytes(stored[:REVISION_BYTES]), stored[_VALUE])
 
     def _open_tables(self, txn: "Transaction | None") -> None:
         open_table = partial(self.environment.lmdb.open_db, txn=txn, create=txn is not None)

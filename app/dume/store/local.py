@@ -8,7 +8,7 @@ from typing import TypeVar
 from dume.core.errors import SettingsError
 from dume.store.base import BaseStore
 from dume.store.environment import DEFAULT_MAP_SIZE, Lease, Transaction
-from dume.store.migrations import Migration, migrate_cells
+from dume.store.migrations import Keeping, Migration, keep_cells, migrate_cells
 from dume.store.position import Position, read_position
 from dume.store.versions import FORMAT
 
@@ -20,8 +20,14 @@ class LocalStore(BaseStore):
     is_cut_off = False
 
     def __init__(
-        self, path: Path, *, map_size: int = DEFAULT_MAP_SIZE, finish: Migration | None = None
+        self,
+        path: Path,
+        *,
+        map_size: int = DEFAULT_MAP_SIZE,
+        finish: Migration | None = None,
+        keep: Keeping | None = None,
     ) -> None:
+        self._keep = keep
         super().__init__(path, map_size, finish)
 
     def catch_up(self) -> bool:
@@ -39,7 +45,9 @@ class LocalStore(BaseStore):
 
     def _migrate(self, txn: Transaction) -> None:
         """The format is read again under the write lock: another process may have been first."""
-        migrate_cells(self._cells, txn, self._own_position(txn).format, self._finish_migration)
+        found = self._own_position(txn).format
+        keep_cells(self._cells, txn, found, self._keep)
+        migrate_cells(self._cells, txn, found, self._finish_migration)
         txn.commit()
 
     def _commit(self, change: Callable[[Transaction], T], *, reads: bool = False) -> T:

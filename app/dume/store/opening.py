@@ -7,17 +7,17 @@ from dume.core.extras import how_to_add
 from dume.settings import Settings
 from dume.store.contract import Store
 from dume.store.local import LocalStore
-from dume.store.migrations import Migration
+from dume.store.migrations import Keeping, Migration
 
 
-def open_store(settings: Settings, finish_migration: Migration) -> Store:
+def open_store(settings: Settings, finish: Migration, keep: Keeping) -> Store:
     folder = settings.home / "store"
     if settings.database_url is None:
-        return LocalStore(folder, finish=finish_migration)
+        return LocalStore(folder, finish=finish, keep=keep)
     url = database_url(settings)
     from dume.store.postgres.store import PostgresStore
 
-    return PostgresStore(folder, url, settings.database_timeout, finish=finish_migration)
+    return PostgresStore(folder, url, settings.database_timeout, finish=finish, keep=keep)
 
 
 def database_url(settings: Settings) -> str:

@@ -6,19 +6,26 @@ it stays the same however the features' own types change.
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from dume.store.cells import Cells
-from dume.store.contract import Actor, Draft
+from dume.store.contract import Actor, Change, Draft
 from dume.store.draft import CellDraft
 from dume.store.environment import Transaction
 from dume.store.migrations import to_format_2
 from dume.store.versions import FORMAT, set_format
 
 Migration = Callable[[Draft], None]
+Keeping = Callable[[Iterable[Change], int, int], None]  # cells, their head and their format
 
 # Each makes one tenant's cells those of its format.
 MIGRATIONS: Mapping[int, Migration] = {2: to_format_2.migrate}
+
+
+def keep_cells(cells: Cells, txn: Transaction, found: int, keep: Keeping | None) -> None:
+    """Before they are migrated. If `keep` raises, they stay as they are."""
+    if keep and found < FORMAT and cells.head(txn):
+        keep(cells.dump_in(txn), cells.head(txn), found)
 
 
 def migrate_cells(cells: Cells, txn: Transaction, found: int, finish: Migration | None) -> None:

@@ -11,7 +11,7 @@ from dume.core.errors import DatabaseError, StoreError
 from dume.store.cells import Cells, Row
 from dume.store.copying import copy_rows, replace_cells
 from dume.store.environment import Lease, Transaction
-from dume.store.migrations import Migration, migrate_cells
+from dume.store.migrations import Keeping, Migration, keep_cells, migrate_cells
 from dume.store.position import Position, read_position, write_position
 from dume.store.postgres import tables
 from dume.store.postgres.link import Connection, Heartbeat
@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class Replica:
-    def __init__(self, cells: Cells, finish_migration: Migration | None = None) -> None:
+    def __init__(
+        self, cells: Cells, finish_migration: Migration | None = None, keep: Keeping | None = None
+    ) -> None:
+        self._keep = keep
         self._finish_migration = finish_migration
         self._cells, self._transact = cells, cells.environment.transact
         self.rebuilding = self._abandoned = False
@@ -100,6 +103,7 @@ class Replica:
             raise DatabaseError("The database changed while it was being migrated. Try again.")
         self._cells.set_head(txn, head.revision)
         with heartbeat.on(connection):
+            keep_cells(self._cells, txn, head.format, self._keep)
             migrate_cells(self._cells, txn, head.format, self._finish_migration)
             tables.put_rows(connection, self._cells.rows_after(txn, head.revision))
         revision = head.revision + 1 if head.revision else 0  # an empty one stays empty

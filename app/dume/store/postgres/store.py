@@ -19,7 +19,7 @@ from dume.store.base import BaseStore
 from dume.store.cells import Row
 from dume.store.copying import copy_rows
 from dume.store.environment import DEFAULT_MAP_SIZE, Transaction
-from dume.store.migrations import Migration
+from dume.store.migrations import Keeping, Migration
 from dume.store.position import Position, read_position
 from dume.store.postgres import tables
 from dume.store.postgres.link import Address, Connection, Heartbeat, Link, cause_of
@@ -45,7 +45,9 @@ class PostgresStore(BaseStore):
         *,
         map_size: int = DEFAULT_MAP_SIZE,
         finish: Migration | None = None,
+        keep: Keeping | None = None,
     ) -> None:
+        self._keep = keep
         self._address = Address(url, timeout)
         self._probe: Probe | None = None
         super().__init__(path, map_size, finish, replica=True)
@@ -88,7 +90,7 @@ class PostgresStore(BaseStore):
         return is_current
 
     def _open(self, opened: ExitStack) -> None:
-        self._replica = Replica(self._cells, self._finish_migration)
+        self._replica = Replica(self._cells, self._finish_migration, self._keep)
         if (own := self._replica.position).revision and not own.database:
             raise SettingsError(
                 f"The home {self._environment.path.parent} holds data of its own. Move that into "
