@@ -229,7 +229,7 @@ def test_a_client_that_says_it_is_in_a_repository_leaves_a_plain_parent(project_
     assert stating("", "no") != stating("/shop", "yes") == stating("/shop/src", "yes")
 
 
-@pytest.mark.parametrize("headers", [{"x-forwarded-for": "192.0.2.1"}, {"via": "1.1 proxy"}])
+@pytest.mark.parametrize("headers", [{"x-forwarded-for": "127.0.0.1"}, {"via": "1.1 proxy"}])
 def test_the_disk_is_not_read_for_a_remote_caller(project_of, tmp_path, name, headers):
     shop = repository(tmp_path / "shop", f"https://example.com/{name}/shop")
     assert project_of(shop, **headers) == str(shop)

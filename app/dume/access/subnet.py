@@ -7,10 +7,10 @@ They keep their own addresses, while the host arrives from that of the container
 import platform
 import sys
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv4Network, ip_address
+from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
-CALLER_HEADER = "x-dume-caller"  # from a load balancer, whose own address says nothing
+from dume.access.proxies import Address, address_of, passed_on
 
 _ROUTES = Path("/proc/net/route")
 
@@ -26,12 +26,10 @@ class Subnet:
     def holds_caller(self, peer: str, headers: dict[str, str]) -> bool:
         if self._is_sheltered:
             return True
-        return self._holds(peer) and self._holds(headers.get(CALLER_HEADER, peer))
+        return all(map(self._holds, (address_of(peer), *passed_on(headers))))
 
-    def _holds(self, caller: str) -> bool:
-        try:
-            address = ip_address(caller)
-        except ValueError:
+    def _holds(self, address: Address | None) -> bool:
+        if address is None:
             return False
         return address.is_loopback or any(address in network for network in self._networks)
 

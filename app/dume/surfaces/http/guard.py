@@ -14,6 +14,7 @@ from dume.access.grant import OPEN_GRANT, authenticate
 from dume.access.incoming import Incoming, presented_keys
 from dume.access.keys import KEY_PREFIX
 from dume.access.limits import Limits
+from dume.access.proxies import passed_on
 from dume.access.rates import Rates
 from dume.access.runs import read_route
 from dume.access.subnet import Subnet
@@ -37,6 +38,7 @@ class Guard:
         self._hosts = frozenset(map(_host_name, named)) - {"0.0.0.0", "::"}
         self._origins = frozenset(each.lower().rstrip("/") for each in settings.allowed_origins)
         self._key_required = needs_keys(settings)
+        self._serves_others = settings.allow_no_auth
         self._subnet = Subnet() if settings.no_auth_from == "subnet" else None
         self._defaults, self._rates = Limits.by_default(settings), Rates(settings.home)
 
@@ -86,7 +88,11 @@ class Guard:
     def _needs_key(self, peer: str, headers: dict[str, str]) -> bool:
         if self._subnet and not self._subnet.holds_caller(peer, headers):
             return True
-        return self._key_required
+        if self._serves_others:
+            return False
+        # Behind a reverse proxy, listening on loopback keeps nobody out.
+        callers = passed_on(headers)
+        return self._key_required or not all(each and each.is_loopback for each in callers)
 
 
 def read_headers(scope: Scope) -> dict[str, str]:
