@@ -210,13 +210,29 @@ def test_a_login_that_cline_renews_is_kept_and_nothing_else(user):
     launch = user.prepare("cline")
     copy = Path(launch.variables["CLINE_PROVIDER_SETTINGS_PATH"])
     assert user.provider(copy.read_text()) == "https://chatgpt.com/backend-api/codex"
-    launch.share_logins()
+    launch.share_settings()
     assert path.read_bytes() == user.files[path]
 
     copy.write_text(copy.read_text().replace('"old"', '"new"'))
-    launch.share_logins()
+    launch.share_settings()
     kept = json.loads(path.read_text())["providers"]
     assert kept == cline_with("openai-codex", auth={"refreshToken": "new"})["providers"]
+
+
+def test_what_is_chosen_within_cline_is_kept_but_not_dumes_address(user):
+    path = user.write(CLINE_FILE, cline_with("openai-compatible", baseUrl=A, model="a", old=1))
+    launch = user.prepare("cline")
+    copy = Path(launch.variables["CLINE_PROVIDER_SETTINGS_PATH"])
+    routed = json.loads(copy.read_text())["providers"]["openai-compatible"]["settings"]["baseUrl"]
+    added = cline_with("groq", provider="groq", apiKey="new")
+
+    def with_both(url):
+        changed = cline_with("openai-compatible", baseUrl=url, model="b")["providers"]
+        return {"version": 1, **added, "providers": changed | added["providers"]}
+
+    copy.write_text(json.dumps(with_both(routed)))
+    launch.share_settings()
+    assert json.loads(path.read_text()) == with_both(A)
 
 
 @pytest.mark.parametrize("meanwhile", [{"auth": {"refreshToken": "of another account"}}, {}])
@@ -227,8 +243,8 @@ def test_a_login_or_logout_outside_the_run_is_not_overwritten(user, meanwhile):
     copy.write_text(copy.read_text().replace('"old"', '"new"'))
     path = user.write(CLINE_FILE, cline_with("openai-codex", **meanwhile))
 
-    launch.share_logins()
-    launch.share_logins()
+    launch.share_settings()
+    launch.share_settings()
 
     assert path.read_bytes() == user.files[path]
     assert ("of another account" in copy.read_text()) == bool(meanwhile)

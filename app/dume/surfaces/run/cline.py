@@ -1,4 +1,4 @@
-"""Cline. It gets a copy of its providers' file, in which it also keeps their logins."""
+"""Cline. It gets a copy of its providers' file, and what it saves there is passed back."""
 
 import copy
 import json
@@ -12,6 +12,7 @@ from dume.surfaces.run.reading import Table, option, read_json, table_at, take_o
 from dume.surfaces.run.run import Launch, Run, is_routable, not_carried
 
 _FILE = "CLINE_PROVIDER_SETTINGS_PATH"
+_CHOSEN = "lastUsedProvider"
 _COMPATIBLE = "openai-compatible"
 _BASE_URLS = {
     **BASE_URLS,
@@ -44,7 +45,7 @@ def prepare(run: Run) -> Launch:
     before = read_json(path)
     file = {"version": 1, **copy.deepcopy(before)}
     providers = file["providers"] = table_at(file, "providers")
-    chosen = option(run.arguments, "-P", "--provider") or before.get("lastUsedProvider")
+    chosen = option(run.arguments, "-P", "--provider") or before.get(_CHOSEN)
     model = option(run.arguments, "-m", "--model")
     if chosen or providers:
         chosen = str(chosen or "cline")
@@ -61,7 +62,14 @@ def prepare(run: Run) -> Launch:
     folders, arguments = take_option(run.arguments, "--data-dir")
     if folders:
         variables["CLINE_DATA_DIR"] = str(Path(folders[-1]).absolute())
-    return Launch(arguments, variables, _Logins(path, written).share)
+    logins = _Logins(path, written)
+    choices = _Choices(run, path, written)
+
+    def share() -> None:
+        logins.share()
+        choices.keep()
+
+    return Launch(arguments, variables, share)
 
 
 def _providers_file(run: Run) -> Path:
@@ -89,7 +97,7 @@ def _route_all(run: Run, providers: Table, chosen: str) -> None:
 def _with_upstream(run: Run, model: str) -> Table:
     url = run.route(None)
     settings = {"provider": _COMPATIBLE, "baseUrl": url, "apiKey": PLACEHOLDER_KEY, "model": model}
-    return {"lastUsedProvider": _COMPATIBLE, "providers": {_COMPATIBLE: _entry(settings)}}
+    return {_CHOSEN: _COMPATIBLE, "providers": {_COMPATIBLE: _entry(settings)}}
 
 
 def _entry(settings: Table) -> Table:
@@ -119,16 +127,68 @@ class _Logins:
                 self._agreed[name] = in_copy
 
 
+class _Choices:
+    """Passes on what the user changes within Cline, such as a model, a key or the provider."""
+
+    def __init__(self, run: Run, own: Path, copied: Path) -> None:
+        self._run = run
+        self._own = own
+        self._copied = copied
+        self._seen = read_json(copied)
+
+    def keep(self) -> None:
+        now = read_json(self._copied)
+        if now == self._seen:
+            return
+        before = read_json(self._own)
+        file = copy.deepcopy(before)
+        for name in table_at(now, "providers"):
+            if changes := self._changes(now, name):
+                self._change_provider(file, name, changes, table_at(now, "providers", name))
+        chosen = now.get(_CHOSEN)
+        if chosen != self._seen.get(_CHOSEN) and chosen in table_at(file, "providers"):
+            file[_CHOSEN] = chosen
+        if file != before:
+            _save(self._own, file)
+        self._seen = now
+
+    def _changes(self, now: Table, name: str) -> Table:
+        """None stands for a field that has gone. Logins are shared by rules of their own."""
+        old = table_at(self._seen, "providers", name, "settings")
+        new = table_at(now, "providers", name, "settings")
+        is_routed = self._run.is_dume(str(new.get("baseUrl") or ""))
+        if is_routed and None in self._run.providers and not self._is_the_users(name):
+            return {}  # it was made up for this run
+        fields = (old.keys() | new.keys()) - {"auth"}
+        if is_routed:
+            fields.remove("baseUrl")
+        return {field: new.get(field) for field in fields if old.get(field) != new.get(field)}
+
+    def _is_the_users(self, name: str) -> bool:
+        return name in table_at(read_json(self._own), "providers")
+
+    def _change_provider(self, file: Table, name: str, changes: Table, entry: Table) -> None:
+        providers = file["providers"] = table_at(file, "providers")
+        own = table_at(providers, name) or entry | {"settings": {"provider": name}}
+        settings = table_at(own, "settings") | changes
+        kept = {field: value for field, value in settings.items() if value is not None}
+        providers[name] = own | {"settings": kept}
+
+
 def _logins_in(path: Path) -> dict[str, Table]:
     providers = table_at(read_json(path), "providers")
     return {name: table_at(providers, name, "settings", "auth") for name in providers}
 
 
 def _save_login(path: Path, name: str, login: Table) -> None:
-    file = {"version": 1, **read_json(path)}
+    file = read_json(path)
     providers = file["providers"] = table_at(file, "providers")
     entry = table_at(providers, name) or _entry({"provider": name}) | {"tokenSource": "oauth"}
     providers[name] = entry | {"settings": table_at(entry, "settings") | {"auth": login}}
+    _save(path, file)
+
+
+def _save(path: Path, file: Table) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with replacing(path.resolve()) as target:
-        target.write(json.dumps(file, indent=2).encode())
+        target.write(json.dumps({"version": 1, **file}, indent=2).encode())

@@ -20,7 +20,7 @@ _LIST_SECONDS = 15
 class Launch:
     arguments: list[str]
     variables: dict[str, str] = field(default_factory=dict)  # over those that it would have had
-    share_logins: Callable[[], None] | None = None  # is called while it runs, and at its end
+    share_settings: Callable[[], None] | None = None  # is called while it runs, and at its end
 
 
 @dataclass

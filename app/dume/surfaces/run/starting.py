@@ -158,19 +158,19 @@ def _greeting(run: Run, project: str | None) -> list[str]:
 def _launch(run: Run, launch: Launch, child: Child, tell: Callable[[str], None]) -> int:
     command = [run.program, *launch.arguments]
     environment = {**run.environment, **launch.variables, **_past_proxies(run)}
-    share_logins = launch.share_logins
-    if share_logins is None:
+    share_settings = launch.share_settings
+    if share_settings is None:
         return child.run(command, environment)
 
     def share_quietly() -> None:
         with suppress(DumeError, OSError):  # the client may be halfway through a file
-            share_logins()
+            share_settings()
 
     # Not only at the end, which a killed process never reaches.
     with repeating(share_quietly, _SHARING_SECONDS):
         status = child.run(command, environment)
     try:
-        share_logins()
+        share_settings()
     except (DumeError, OSError) as error:
         tell(f"If the client renewed its login, you will have to log in again. {error}")
     return status
