@@ -21,7 +21,6 @@ x-node: &node
   <<: *gateway
   profiles: [cluster]
   ports: []
-  networks: [default, database]
   extra_hosts: ["host.docker.internal:host-gateway"]
   depends_on:
     postgres: {condition: service_healthy}
@@ -29,8 +28,7 @@ x-node: &node
     <<: *upstream
     DUME_ALLOW_NO_AUTH: "true"
     DUME_LOG_FORMAT: json
-    DUME_DATABASE_URL: postgresql://dume@postgres/dume
-    PGPASSWORD: ${POSTGRES_PASSWORD:-dume}
+    DUME_DATABASE_URL: postgresql://dume@/dume?host=/run/postgresql
 
 services:
   dume:
@@ -66,21 +64,22 @@ services:
 
   dume-1:
     <<: *node
-    volumes: ["node-1:/data"]
+    volumes: ["node-1:/data", "socket:/run/postgresql"]
 
   dume-2:
     <<: *node
-    volumes: ["node-2:/data"]
+    volumes: ["node-2:/data", "socket:/run/postgresql"]
 
   postgres:
     image: postgres:17
     profiles: [cluster]
-    networks: [database]
-    volumes: ["database:/var/lib/postgresql/data"]
+    # Only the nodes reach it, by its socket. On any network, the host's users could too.
+    network_mode: none
+    volumes: ["database:/var/lib/postgresql/data", "socket:/run/postgresql"]
     restart: unless-stopped
     environment:
       POSTGRES_USER: dume
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-dume}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-dume}  # the image wants one; its socket asks for none
     healthcheck:
       # By TCP: while it first sets itself up, the server answers on its socket alone.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, dume]
@@ -100,12 +99,10 @@ services:
       dume-1: {condition: service_started, restart: true}
       dume-2: {condition: service_started, restart: true}
 
-networks:
-  database: {internal: true}
-
 volumes:
   data:
   models:
   node-1:
   node-2:
   database:
+  socket:

@@ -267,10 +267,12 @@ def test_the_cluster_profile_publishes_only_a_balancer_before_two_nodes():
     assert len({node["volumes"][0]["source"] for node in services.values()}) == 2
     assert not any(each.get("ports") for each in (database, *services.values()))
     for settings in (node["environment"] for node in services.values()):
-        assert settings["DUME_DATABASE_URL"] == "postgresql://dume@postgres/dume"
-        assert settings["PGPASSWORD"] == database["environment"]["POSTGRES_PASSWORD"]
+        assert settings["DUME_DATABASE_URL"] == "postgresql://dume@/dume?host=/run/postgresql"
         assert settings["DUME_LOG_FORMAT"] == "json"
-    assert database["networks"].keys().isdisjoint(balancer["networks"])
+    assert database["network_mode"] == "none"
+    for each in (database, *services.values()):
+        mounts = {volume["source"]: volume["target"] for volume in each["volumes"]}
+        assert mounts["socket"] == "/run/postgresql"
 
 
 def test_constraints_pin_every_direct_dependency_without_urls():

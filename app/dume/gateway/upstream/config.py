@@ -126,7 +126,8 @@ class Upstream:
         url = urlsplit(self.base_url)
         advice = f"Start it, or point {self.setting('base_url')} at one that runs."
         if url.hostname == "host.docker.internal":
-            advice += " On Linux, start the host's Ollama with OLLAMA_HOST=0.0.0.0."
+            advice += " On Linux, have the host's Ollama listen on Docker's bridge, usually with"
+            advice += " OLLAMA_HOST=172.17.0.1."
         elif url.port == OLLAMA_PORT:
             advice += " `ollama serve` starts Ollama."
         return f"Cannot reach the upstream at {self.address}. {advice}"
