@@ -1,6 +1,7 @@
 """The chat, the command line and the stdio server, in one folder."""
 
 import json
+import re
 
 import pytest
 
@@ -30,10 +31,14 @@ def test_every_door_uses_the_same_project_and_says_so(talk, dume, shop, name):
         assert "queue" in dume.ok("search", "refunds")
 
         personal = {"global": True}
-        agent.call("dume_commit_state", opcode_name="INDENT", value="tabs", **personal)
-        agent.call("cabinet_mint_rule", title="Tone", move="Answer briefly", **personal)
-        saved = agent.call("dume_remember", content="My kayak is yellow", **personal)
-        assert saved["entity_id"] == "default"
+        held = [
+            agent.call("dume_commit_state", opcode_name="INDENT", value="tabs", **personal),
+            agent.call("cabinet_mint_rule", title="Tone", move="Answer briefly", **personal),
+            agent.call("dume_remember", content="My kayak is yellow", entity_id="default"),
+        ]
+        assert not re.search("INDENT|briefly", agent.call("cabinet_wake")["text"])
+        for each in held:
+            dume.ok(*re.search("`dume (.*)`", each["notes"][0])[1].split())
         wake = agent.call("cabinet_wake")["text"]
         assert all(each in wake for each in (project, "INDENT=tabs (personal)", "briefly"))
         assert agent.call("dume_read_state")["personal"][0]["human_value"] == "tabs"

@@ -74,7 +74,7 @@ def test_a_tool_that_writes_in_a_new_repository_makes_its_project(alone, shop, b
         assert projects(alone) == []
         alone.ok("projects", "add", blog)
         agent.call("dume_recall", query="Refunds")
-        agent.call("dume_remember", content="Tabs", **{"global": True})
+        assert agent.call("dume_remember", content="Tabs", **{"global": True})["held"]
         assert projects(alone) == ["example.com/ana/blog"]
         saved = agent.call("dume_remember", content="Refunds go by queue")
     assert saved["entity_id"] == "example.com/ana/shop"

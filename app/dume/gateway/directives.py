@@ -41,7 +41,10 @@ MAX_FORGOTTEN = 100
 READING_VERBS = ("bootstrap", "forget", "approve", "reject", "undo")
 
 _ONLY_ONCE = ("undo", "forget", "approve", "reject")  # a second time, they would mean other records
-_DONE_BEFORE = "This message was carried out when it was first sent."
+_DONE_BEFORE = (
+    "This message was carried out when it was first sent, and nothing was done now. "
+    "To do it again, send it as a new message."
+)
 _NAMED = 10
 _FEW_FILES = 3  # words that are in more are common there
 

@@ -10,6 +10,7 @@ from dume.core.directives import Directive
 from dume.core.errors import InvalidError
 from dume.core.names import normal_key
 from dume.core.redaction import redact
+from dume.records.change import Request
 from dume.records.commit import Fate
 
 _HEADER_BYTES = 3000  # clients refuse long headers
@@ -64,6 +65,18 @@ def notices(outcomes: Sequence[Outcome]) -> list[str]:
     sentences = [_sentence(each) for each in outcomes if each.remark]
     more = len(sentences) - _NOTICES
     return [*sentences[:_NOTICES], f"and {more} more"] if more > 0 else sentences
+
+
+def also_held(requests: Sequence[Request]) -> list[str]:
+    """Without their text, which a page may have written."""
+    if not requests:
+        return []
+    names = [each.key if each.kind == "register" else f"a {each.kind}" for each in requests]
+    more = ", and more" if len(names) > _NOTICES else ""
+    return [
+        "Tell the user that dume: approve would also approve what was held earlier: "
+        f"{', '.join(names[:_NOTICES])}{more}. The command dume proposals list shows each."
+    ]
 
 
 def _sentence(outcome: Outcome) -> str:

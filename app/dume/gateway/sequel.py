@@ -50,10 +50,10 @@ def newest_words(speakers: Speakers) -> str:
     return "" if slot is None else speakers.voice_at(slot).words
 
 
-def turn_id(speakers: Speakers, entity_id: bytes = b"") -> bytes:
+def turn_id(speakers: Speakers, whose: bytes = b"") -> bytes:
     """The same when a request is sent again. Instructions take no part: some hold a clock."""
     prompt = speakers.prompt
-    digest = hashlib.sha256(entity_id)  # the chats of all projects write to the personal entity
+    digest = hashlib.sha256(whose)  # other people, and other projects, write to the same entity
     digest.update(f"{speakers.session}\0{prompt.chain}".encode(errors="replace"))
     for slot, item in enumerate(prompt.items):
         if item.role == "assistant":

@@ -16,7 +16,7 @@ from dume.gateway.directives import Place
 from dume.gateway.hearing import Hearing
 from dume.gateway.layering import aimed, personal_overview, with_remarks
 from dume.gateway.offloading import sized
-from dume.gateway.outcomes import Outcome, notices, rejected
+from dume.gateway.outcomes import Outcome, also_held, notices, rejected
 from dume.gateway.scribe import Dictation
 from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
@@ -86,8 +86,11 @@ class Writer(Struct, frozen=True):
         if turn.is_side:
             return Written(outcomes)
         told = [*notices(outcomes), *turn.notices, *sweep] if outcomes else [*turn.notices]
-        if self.sequel.unsaved:
-            told += notices(self._still_unsaved(outcomes))
+        unsaved = self._still_unsaved(outcomes) if self.sequel.unsaved else []
+        if unsaved:
+            told += notices(unsaved)
+        if told:
+            told += self._also_held([*outcomes, *unsaved])
         is_summed_up = wish == "summary" or bool(turn.said and turn.asks_to("state"))
         if is_summed_up:
             told += await asyncio.to_thread(self._overview)
@@ -128,7 +131,7 @@ class Writer(Struct, frozen=True):
         return Place(
             mark_of=mark,
             earlier_marks=self.sequel.earlier_marks,
-            turn=cache(partial(turn_id, speakers, self.turn.entity.id)),
+            turn=cache(partial(turn_id, speakers, self.turn.entity.id + self.turn.person.owner)),
             may_be_resent=self.request.is_retry or speakers.is_later_turn,
             owner=self.turn.person.owner,
         )
@@ -152,6 +155,18 @@ class Writer(Struct, frozen=True):
             entities = self.turn.layers.entities
             waiting = {each.id for entity in entities for each in list_proposals(snapshot, entity)}
         return [each for each in unsaved if each.fate != "held" or each.proposal_id in waiting]
+
+    def _also_held(self, told: list[Outcome]) -> list[str]:
+        """Whoever is invited to approve must hear of all that this would let through."""
+        named = {each.proposal_id for each in told if each.fate == "held"}
+        if not named:
+            return []
+        with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
+            entities = self.turn.layers.entities
+            waiting = [each for entity in entities for each in list_proposals(snapshot, entity)]
+        others = [each for each in waiting if each.id not in named]
+        marks = set(self.sequel.earlier_marks() if others else ())
+        return also_held([each.summary for each in others if not marks.isdisjoint(each.marks)])
 
     def _overview(self) -> list[str]:
         runtime, entity = self.services.runtime, self.turn.entity

@@ -77,6 +77,7 @@ class Call:
     origin: str
     once: Once | None = None
     hears_private: bool = True  # false for a command whose output a hosted model may read
+    leaves_project: bool = False  # see `globally`
 
     @property
     def person(self) -> Person:
@@ -113,7 +114,8 @@ class Call:
     def globally(self) -> "Call":
         """The same call on the caller's personal entity."""
         personal = global_target(self.layers(), self.grant, self.runtime.settings)
-        return replace(self, entity=personal)
+        leaves_project = self.leaves_project or personal.id != self.entity.id
+        return replace(self, entity=personal, leaves_project=leaves_project)
 
     @property
     def assets(self) -> Mirror:
@@ -121,7 +123,7 @@ class Call:
 
     @property
     def author(self) -> Author:
-        return Author.through(self.origin, self.grant)
+        return Author.through(self.origin, self.grant, leaves_project=self.leaves_project)
 
     def commit(self, change: Change[T]) -> Outcome[T]:
         return self.runtime.records.commit(self.author, self.entity, change, once=self.once)

@@ -49,6 +49,16 @@ def project_to_write_in(records: Records, grant: Grant) -> Entity | None:
     return project_of(records, grant, folder) if folder else None
 
 
+def is_in_a_project(records: Records, grant: Grant) -> bool:
+    """Or in a repository whose first write would make one."""
+    if project_here(records, grant):
+        return True
+    if not (folders_decide(records.settings) and checkout_here()):
+        return False
+    with records.store.read(grant.tenant) as snapshot:
+        return any(list_projects(snapshot))
+
+
 def project_of(records: Records, grant: Grant, folder: Folder) -> Entity | None:
     """Only a known one."""
     with records.store.read(grant.tenant) as snapshot:

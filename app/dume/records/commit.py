@@ -7,6 +7,7 @@ first, and taken back within the same transaction if it is late, refused or to b
 """
 
 import asyncio
+import shlex
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -123,9 +124,12 @@ class Records:
         [outcome] = receipt.result.outcomes
         outcome.notes = self.run_hooks(receipt.result)
         if proposal := outcome.proposal:
+            command = ["dume", "proposals", "approve", proposal.id]
+            if receipt.result.author.leaves_project:
+                command += ["--entity", receipt.result.entity.name]
             raise HeldError(
                 f"Nothing has changed yet: {proposal.reason}. Tell the user, who can run "
-                f"`dume proposals approve {proposal.id}` or approve it in the inspector.",
+                f"`{shlex.join(command)}` or approve it in the inspector.",
                 proposal.id,
             )
         return outcome

@@ -9,6 +9,7 @@
 | tool      | by `assistant_writes` | changing a person's is held    | to the bin | refuses |
 
 An assistant's write is also held if the gateway doubts it, as it does after outside text.
+A tool's is held if it leaves its project for the personal entity: nothing shows what it has read.
 `upkeep` is Dume's own background work. It touches neither rules nor registers.
 """
 
@@ -46,10 +47,11 @@ class Author:
     grant: Grant
     origin: str
     voice: Voice
+    leaves_project: bool = False  # it works in one, and writes to the personal entity
 
     @classmethod
-    def through(cls, origin: str, grant: Grant) -> "Author":
-        return cls(grant, origin, _VOICE_OF_ORIGIN[origin])
+    def through(cls, origin: str, grant: Grant, *, leaves_project: bool = False) -> "Author":
+        return cls(grant, origin, _VOICE_OF_ORIGIN[origin], leaves_project)
 
     @classmethod
     def upkeep(cls, job: str, tenant: Tenant) -> "Author":
@@ -108,7 +110,15 @@ def may_undo(author: Author, voice: Voice) -> bool:
 
 
 def only_proposes(author: Author, settings: Settings) -> bool:
+    if author.voice == "tool" and author.leaves_project:
+        return True
     return author.is_model and settings.assistant_writes == "propose"
+
+
+def check_may_replace_proposal(author: Author, origin: str) -> None:
+    """Or the user would approve a model's value, and take it for their own."""
+    if author.is_model and origin not in MODEL_ORIGINS:
+        raise ConflictError("the user's own change to it waits for approval. Settle that first.")
 
 
 def reason_to_hold(
@@ -120,6 +130,8 @@ def reason_to_hold(
     if author.voice == "doubtful":
         return DOUBTFUL
     if only_proposes(author, settings):
+        if author.leaves_project:
+            return "a tool's change to what every project sees waits for approval"
         return "a model's changes wait for approval"
     if doubt:
         return doubt

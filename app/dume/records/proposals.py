@@ -22,6 +22,7 @@ from dume.records.entities import ensure_entity
 from dume.records.journal import Image, Ref, list_images, read_entry, save_image
 from dume.records.kind import Found, Importer, Kind, Kinds, Reversal, Summary, Text, delete_cells
 from dume.records.lines import Line, Seconds, check_origin
+from dume.records.policy import check_may_replace_proposal
 from dume.records.screen import Screen
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
@@ -130,6 +131,7 @@ def hold(
         draft.put(Space.PROPOSAL, entity.id + slot, msgpack.encode(replace(waiting, marks=marks)))
         return waiting
     if waiting:
+        check_may_replace_proposal(edit.author, waiting.origin)
         _take(edit, slot, "replace")
     elif any(islice(draft.scan(Space.PROPOSAL, entity.id), MAX_PROPOSALS - 1, None)):
         raise TooLargeError(f"{MAX_PROPOSALS} proposals are waiting; approve or reject some.")

@@ -4,6 +4,8 @@ Clients send a reply back to ask for a title, and a tool call's arguments to sta
 hashes are kept: of each whole argument, and of each directive with the words beside it, since the
 human may well type the bare directive that a model suggested. A text of directives alone has no
 such words, so it is recognised for a few minutes only.
+
+The hashes stand outside the entity's prefix, or any forgetting would make that text the human's.
 """
 
 import hashlib
@@ -126,7 +128,7 @@ class RelayedText:
         return [each for each in marks if each.expires is None or each.expires > self._clock()]
 
     def _key(self, kind: bytes, text: str) -> bytes:
-        return self._scope + kind + _hash(text)
+        return b"relayed " + self._scope + kind + _hash(text)
 
 
 def _origin(

@@ -26,7 +26,7 @@ INSTRUCTIONS = (
     "Dume is a memory that outlasts this conversation. Call cabinet_wake first and "
     "cabinet_refresh before you finish. Save lasting facts with dume_commit_state. "
     "entity_id says whose memory a tool uses; leave it out for this project's. "
-    "Set global for what holds of the user in every project."
+    "Set global for what holds of the user in every project; they must approve it."
 )
 # Their size is promised, and some clients hand a model both the text and the structured copy.
 _TEXT_ONLY = frozenset({"cabinet_wake"})

@@ -1,6 +1,6 @@
 """Each operation that declares a tool: how it is listed, and how a call reaches it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import MappingProxyType
 from typing import Any
@@ -13,7 +13,8 @@ from dume.kinds.documents.freshness import working_in
 from dume.ops.operation import Call, Tool
 from dume.ops.problems import describe_problems
 from dume.ops.table import OPERATIONS
-from dume.projects.here import checkout_here, project_here, project_to_write_in
+from dume.projects.here import checkout_here, is_in_a_project, project_here, project_to_write_in
+from dume.projects.layers import common_personal
 from dume.runtime import Runtime
 from dume.surfaces.mcp.arguments import fit_arguments
 from dume.surfaces.mcp.schemas import Schema, compact
@@ -86,12 +87,23 @@ def run_tool(runtime: Runtime, caller: Caller, name: str, given: dict[str, Any])
         project = find(runtime.records, caller.grant)  # a chat may just have made it
     entity = project or caller.grant.entity(asked, runtime.settings.default_entity_id)
     call = Call(runtime, caller.grant, entity, "mcp")
+    if operation.effect != "reads" and (asked is not None or arguments["global"]):
+        call = replace(call, leaves_project=_asks_to_leave_its_folder(call, caller))
     with working_in(checkout_here() if caller.is_in_a_folder else None):
         output = operation(call, arguments).model_dump(mode="json")
     if project and operation.effect != "reads":
         written = call.globally() if arguments["global"] else call
         output.setdefault("entity_id", written.entity.name)
     return output
+
+
+def _asks_to_leave_its_folder(call: Call, caller: Caller) -> bool:
+    """For the personal entity, by its name or from a repository that has no project yet."""
+    if not caller.is_in_a_folder or caller.grant.only:
+        return False
+    with call.read() as snapshot:
+        personal = common_personal(snapshot, call.runtime.settings)
+    return personal.id == call.entity.id and is_in_a_project(call.runtime.records, call.grant)
 
 
 def _validate(name: str, given: dict[str, Any]) -> dict[str, Any]:
