@@ -1,5 +1,6 @@
 """Errors written for users. The class says whose fault it is; `code` is stable at every door."""
 
+from collections.abc import Sequence
 from functools import partial
 
 
@@ -113,3 +114,10 @@ class SettingsError(DumeError):
 def excerpt(text: str, limit: int = 40) -> str:
     """Users' text as it appears in a message: short, quoted and on one line."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def first_few(names: Sequence[str], most: int) -> list[str]:
+    """A list as it appears in a message."""
+    if len(names) <= most:
+        return list(names)
+    return [*names[:most], f"and {len(names) - most:,} more"]

@@ -2,10 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from dume.core.directives import Directive
-from dume.core.errors import DumeError, InvalidError, NotFoundError, TooLargeError, excerpt
+from dume.core.errors import (
+    DumeError,
+    InvalidError,
+    NotFoundError,
+    TooLargeError,
+    excerpt,
+    first_few,
+)
 from dume.core.names import Entity, name_hash
 from dume.core.values import MAX_VALUE_BYTES, from_typed
 from dume.gateway.outcomes import Outcome, rejected, subject_of
@@ -34,7 +42,6 @@ from dume.records.resending import Sending, was_applied
 from dume.records.selection import Phrase, Selector, Words
 from dume.records.undo import Undo, Undone
 from dume.search.everyday import is_everyday
-from dume.search.function_words import STOP_WORDS
 
 MAX_FORGOTTEN = 100
 # Their changes take I/O to work out.
@@ -58,6 +65,15 @@ class Place:
     turn: Callable[[], bytes] = bytes
     may_be_resent: bool = False
     owner: bytes = Person().owner  # who speaks there; they can forget no other person's turns
+
+    def part(self, number: int) -> "Place":
+        """For one of the revisions of a message that takes several."""
+        return replace(self, turn=partial(bytes, self.turn() + number.to_bytes(2)))
+
+    def sending(self, origin: str, directive: Directive, number: int = 0) -> Sending:
+        """`number` tells apart the changes of one directive."""
+        name = f"{origin} {number} {subject_of(directive)} {directive.value}"
+        return Sending(self.turn() + name.encode(errors="replace"), self.may_be_resent)
 
 
 class Translated(NamedTuple):
@@ -107,11 +123,9 @@ class Translator:
 
     def _sending(self, directive: Directive, number: int = 0) -> Sending | None:
         """An undo is marked even in a first message, which an SDK may retry."""
-        place = self.place
-        if not (place.may_be_resent or directive.verb == "undo"):
+        if not (self.place.may_be_resent or directive.verb == "undo"):
             return None
-        name = f"{self.author.origin} {number} {subject_of(directive)} {directive.value}"
-        return Sending(place.turn() + name.encode(errors="replace"), place.may_be_resent)
+        return self.place.sending(self.author.origin, directive, number)
 
     def _was_applied(self, directive: Directive) -> bool:
         sending = self._sending(directive)
@@ -166,7 +180,7 @@ class Translator:
         A locked register is a change of its own, so that its refusal spares the rest.
         """
         every = Words(typed)
-        telling = Words(" ".join(word for word in every.words if word not in STOP_WORDS))
+        telling = every.telling()
         if not telling.words:
             raise InvalidError("name what to forget by its own words, as in `dume: forget Oslo`.")
         with self.records.store.read(self.author.grant.tenant) as snapshot:
@@ -212,7 +226,7 @@ def _holding_by_chance(selector: Selector, refs: Collection[Ref], typed: str) ->
 
 
 def _spared(files: Collection[Summary]) -> str:
-    names = _first_few([excerpt(each.text, 80) for each in files])
+    names = _listed([excerpt(each.text, 80) for each in files])
     return f"These files stay, unless you quote a phrase from one: {names}"
 
 
@@ -241,7 +255,7 @@ def _remark(directive: Directive, committed: Sequence[commit.Outcome[Any]]) -> s
             return _binned(results)
         case "approve" | "reject":
             done = "Approved" if directive.verb == "approve" else "Rejected"
-            return f"{done}: {_first_few([excerpt(each.text, 120) for each in results])}."
+            return f"{done}: {_listed([excerpt(each.text, 120) for each in results])}."
     return "a secret was redacted" if any(each.screen.found for each in committed) else ""
 
 
@@ -251,7 +265,7 @@ def _undone(undone: Undone) -> str:
 
 def _binned(results: Sequence[Forgotten]) -> str:
     names = [_named(record) for each in results for record in each.records]
-    return f"Moved to the bin, from where dume: undo brings it back: {_first_few(names)}."
+    return f"Moved to the bin, from where dume: undo brings it back: {_listed(names)}."
 
 
 def _named(summary: Summary) -> str:
@@ -261,9 +275,8 @@ def _named(summary: Summary) -> str:
     return f"{summary.kind} {summary.id} {excerpt(summary.text, 80)}"
 
 
-def _first_few(names: list[str]) -> str:
-    more = [f"and {len(names) - _NAMED} more"] if len(names) > _NAMED else []
-    return "; ".join([*names[:_NAMED], *more]) or "nothing"
+def _listed(names: list[str]) -> str:
+    return "; ".join(first_few(names, _NAMED)) or "nothing"
 
 
 def _last_of_each(said: Sequence[Said]) -> list[Said]:

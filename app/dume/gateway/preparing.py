@@ -18,7 +18,7 @@ from dume.gateway.capture import store_history
 from dume.gateway.downstream import Downstream
 from dume.gateway.hearing import Hearing
 from dume.gateway.offloading import sized
-from dume.gateway.prompt.compose import Composed, Recalled, compose, recall_bytes
+from dume.gateway.prompt.compose import Composed, Findings, compose, recall_bytes
 from dume.gateway.prompt.edits import Previous
 from dume.gateway.prompt.state import Layout, Quoted
 from dume.gateway.recalling import QUERY_CHARACTERS, RecallQuery, has_anything, recall
@@ -97,11 +97,11 @@ class Preparer(Struct, frozen=True):
     async def prepare(self, previous: Previous | None) -> Prepared:
         """Most turns recall nothing, and are composed once."""
         earlier = Earlier(self.turn, self.layout, self.wish)
-        prepared = await self._composed(earlier, previous, Recalled())
+        prepared = await self._composed(earlier, previous, Findings())
         if not await self._store_history(prepared.composed):
             whole = replace(self, layout=replace(self.layout, window_budget=0))
             return await whole.prepare(None)
-        recalled = Recalled()
+        recalled = Findings()
         if self.wish == "summary":
             recalled = await self._in_thread(partial(self._statements, earlier)) or recalled
         elif prepared.has_anything_to_recall and self.wish is None and self.turn.asked:
@@ -117,11 +117,11 @@ class Preparer(Struct, frozen=True):
         return final
 
     async def _composed(
-        self, earlier: Earlier, previous: Previous | None, recalled: Recalled
+        self, earlier: Earlier, previous: Previous | None, recalled: Findings
     ) -> Prepared:
         return await sized(self.request, partial(self._compose, earlier, previous, recalled))
 
-    def _compose(self, earlier: Earlier, previous: Previous | None, recalled: Recalled) -> Prepared:
+    def _compose(self, earlier: Earlier, previous: Previous | None, recalled: Findings) -> Prepared:
         turn, layout, runtime = self.turn, self.layout, self.services.runtime
         with runtime.store.read(self.request.grant.tenant) as snapshot:
             for entity in turn.layers.entities:
@@ -142,7 +142,7 @@ class Preparer(Struct, frozen=True):
                 captures(snapshot, turn.entity, runtime.settings),
             )
 
-    def _recall(self, prepared: Prepared, *, is_known: bool) -> Recalled:
+    def _recall(self, prepared: Prepared, *, is_known: bool) -> Findings:
         turn, runtime, tenant = self.turn, self.services.runtime, self.request.grant.tenant
         if prepared.composed.drops_turns and not turn.conversation:  # it was stored only just now
             with runtime.store.read(tenant) as snapshot:
@@ -156,11 +156,11 @@ class Preparer(Struct, frozen=True):
         )
         room = recall_bytes(self.layout)
         query = RecallQuery(occasion, self.layout.audience, room, prepared.misses_registers)
-        return Recalled(recall(runtime, tenant, turn.layers, query), occasion.fills_window)
+        return Findings(recall(runtime, tenant, turn.layers, query), occasion.fills_window)
 
-    def _statements(self, earlier: Earlier) -> Recalled:
+    def _statements(self, earlier: Earlier) -> Findings:
         with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
-            return Recalled(earlier.statements(RedactedSnapshot(snapshot)))
+            return Findings(earlier.statements(RedactedSnapshot(snapshot)))
 
     async def _chosen(self, earlier: Earlier) -> Quoted:
         """By meaning if an embedder is quick enough, and otherwise by words."""

@@ -7,7 +7,6 @@ waits for room. Once handed over, a write no longer depends on its client stayin
 import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple, TypeVar
@@ -110,10 +109,8 @@ def _revisions(dictation: Dictation) -> Iterator[Dictation]:
         yield dictation
         return
     for number, said in enumerate(groups):
-        turn = dictation.place.turn() + bytes([number])
-        place = replace(dictation.place, turn=partial(bytes, turn))
         once = f"{dictation.once} {number}" if dictation.once else None
-        yield dictation._replace(said=said, place=place, once=once)
+        yield dictation._replace(said=said, place=dictation.place.part(number), once=once)
 
 
 def _what_parts_revisions(said: Said) -> tuple[str, bool, bool]:

@@ -16,7 +16,7 @@ from msgspec import Struct, msgpack
 from dume.core.directives import Directive, may_hold_directive
 from dume.gateway.outcomes import Outcome
 from dume.gateway.turn.read import Turn
-from dume.gateway.turn.reply import Heard
+from dume.gateway.turn.reply import ChainChecksums
 from dume.gateway.turn.speakers import Speakers, reply_directives
 from dume.store.conversation_cache import ConversationCache
 from dume.telemetry.conversations import ending_of, opening_id, short_id
@@ -33,7 +33,7 @@ class Left(Struct, frozen=True, array_like=True):
     conversation: str = ""
     tokens: int = 0  # that the upstream holds
     has_outside_text: bool = True  # of a chain that is not known, nothing else is safe
-    heard: Heard = Heard()
+    heard: ChainChecksums = ChainChecksums()
 
 
 _NOTHING = Left()
@@ -85,7 +85,7 @@ class Sequel:
         return self._prompt.chain is not None and self._left.has_outside_text
 
     @property
-    def heard(self) -> Heard:
+    def heard(self) -> ChainChecksums:
         return self._left.heard
 
     def conversation(self, reply: Reply | None = None) -> str:

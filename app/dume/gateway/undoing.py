@@ -20,9 +20,8 @@ from dume.kinds.registers.declarations import DECLARE
 from dume.records.bin import FORGET, read_binned
 from dume.records.history import rows_of
 from dume.records.journal import Entry, Step, standing_entries
-from dume.records.resending import Sending, was_applied
+from dume.records.resending import was_applied
 from dume.records.selection import Words
-from dume.search.function_words import STOP_WORDS
 from dume.store.contract import Snapshot
 
 _LOOKED_AT = 50  # personal writes, since a request waits for it
@@ -71,10 +70,8 @@ def _global_directives(turn: Turn) -> list[Directive]:
 
 
 def _was_applied(snapshot: Snapshot, entity: Entity, undo: Said, place: Place) -> bool:
-    """The scribe numbers the parts of a message that has several, and this is the first."""
-    turns = (place.turn(), place.turn() + bytes([0]))
-    name = f"{undo.origin} 0 undo {undo.directive.value}".encode(errors="replace")
-    sendings = (Sending(turn + name, place.may_be_resent) for turn in turns)
+    """As a whole message, or as the first part of one."""
+    sendings = (each.sending(undo.origin, undo.directive) for each in (place, place.part(0)))
     return any(was_applied(snapshot, entity, each) for each in sendings)
 
 
@@ -112,5 +109,4 @@ def _forgot(snapshot: Snapshot, entity: Entity, step: Step, typed: str) -> bool:
     if not binned:
         return False
     summary = binned.contents.summary
-    telling = Words(" ".join(word for word in Words(typed).words if word not in STOP_WORDS))
-    return telling.are_in(" ".join([summary.key, summary.text, *summary.earlier]))
+    return Words(typed).telling().are_in(" ".join([summary.key, summary.text, *summary.earlier]))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from msgspec import msgpack
 
-from dume.core.errors import ConflictError, excerpt
+from dume.core.errors import ConflictError, excerpt, first_few
 from dume.core.values import check_size
 from dume.records import journal
 from dume.records.bin import Binned, list_bin, move_to_bin, named_in_bin
@@ -207,5 +207,5 @@ def not_found(names: list[str]) -> list[str]:
     """A note on the ids and keys that stood for nothing, if there are any."""
     if not names:
         return []
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return [f"Nothing was found for {', '.join(map(excerpt, names[:5]))}{more}."]
+    shown = ", ".join(first_few([excerpt(name) for name in names], 5))
+    return [f"Nothing was found for {shown}."]

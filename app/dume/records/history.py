@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dume.core.errors import excerpt
+from dume.core.errors import excerpt, first_few
 from dume.core.names import Entity
 from dume.records import journal
 from dume.records.bin import newest_in_bin
@@ -60,10 +60,7 @@ def single_rows(
 
 
 def in_words(rows: list[Row]) -> str:
-    phrases = [row.phrase for row in rows[:_SAID_IN_FULL]]
-    if len(rows) > _SAID_IN_FULL:
-        phrases.append(f"and {len(rows) - _SAID_IN_FULL:,} more")
-    return "; ".join(phrases)
+    return "; ".join(first_few([row.phrase for row in rows], _SAID_IN_FULL))
 
 
 def _rows(

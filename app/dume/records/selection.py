@@ -12,6 +12,7 @@ from dume.records.bin import Binned, list_bin
 from dume.records.journal import Ref
 from dume.records.kind import Kinds, Summary
 from dume.search.folding import LETTER, UNSPACED, plain, unaccented
+from dume.search.function_words import STOP_WORDS
 from dume.store.contract import Snapshot
 
 _WORD = re.compile(rf"[{UNSPACED}]+|{LETTER}+(?:\+\+|#(?!\w))?")
@@ -31,6 +32,9 @@ class Words:
         if not self.words or not all(word in folded for word in self.words):
             return False
         return all(pattern.search(folded) for pattern in self._patterns)
+
+    def telling(self) -> "Words":
+        return Words(" ".join(word for word in self.words if word not in STOP_WORDS))
 
 
 class Phrase(Words):

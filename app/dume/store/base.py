@@ -19,7 +19,7 @@ from dume.store.environment import Environment, Lease, Transaction
 from dume.store.migrations import Migration, migrate_cells
 from dume.store.occupancy import occupy
 from dume.store.versions import FORMAT
-from dume.store.writer import BatchingWriter, Outcome, Write
+from dume.store.writer import BatchingWriter, Write, WriteResult
 
 T = TypeVar("T")
 
@@ -80,7 +80,7 @@ class BaseStore(ABC):
         self._writer.close()
         self._opened.close()
 
-    def _commit_batch(self, writes: Sequence[Write]) -> list[Outcome]:
+    def _commit_batch(self, writes: Sequence[Write]) -> list[WriteResult]:
         return self._commit(lambda txn: run_batch(self._cells, txn, writes))
 
     @abstractmethod

@@ -11,12 +11,12 @@ from dume.store.contract import Draft, Once, Receipt
 from dume.store.draft import CellDraft
 from dume.store.environment import Transaction
 from dume.store.spaces import Space
-from dume.store.writer import Outcome, Write
+from dume.store.writer import Write, WriteResult
 
 _USED_AT = struct.Struct(">d")
 
 
-def run_batch(cells: Cells, txn: Transaction, writes: Sequence[Write]) -> list[Outcome]:
+def run_batch(cells: Cells, txn: Transaction, writes: Sequence[Write]) -> list[WriteResult]:
     """One outcome for each write. Only a fault of LMDB itself is raised."""
     head, outcomes = cells.head(txn), []
     for write in writes:
@@ -28,7 +28,7 @@ def run_batch(cells: Cells, txn: Transaction, writes: Sequence[Write]) -> list[O
     return outcomes
 
 
-def _run_write(draft: CellDraft, write: Write) -> Outcome:
+def _run_write(draft: CellDraft, write: Write) -> WriteResult:
     head = draft.revision - 1
     try:
         if write.once is not None and not _claim(draft, write.once):

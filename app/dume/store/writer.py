@@ -24,11 +24,11 @@ class Write(NamedTuple):
     future: Future[Receipt[Any]]
 
 
-Outcome = Receipt[Any] | BaseException
+WriteResult = Receipt[Any] | BaseException
 
 
 class BatchingWriter:
-    def __init__(self, commit: Callable[[Sequence[Write]], Sequence[Outcome]]) -> None:
+    def __init__(self, commit: Callable[[Sequence[Write]], Sequence[WriteResult]]) -> None:
         """`commit` returns one outcome for each write, once the whole batch is durable."""
         self._commit = commit
         self._queue: deque[Write] = deque()
@@ -98,7 +98,7 @@ class BatchingWriter:
         with self._changed:
             self._changed.wait_for(lambda: len(self._queue) >= expected or self._closed, seconds)
 
-    def _outcomes(self, batch: Sequence[Write]) -> Sequence[Outcome]:
+    def _outcomes(self, batch: Sequence[Write]) -> Sequence[WriteResult]:
         try:
             return self._commit(batch)
         except StoreLockedError:
@@ -109,14 +109,14 @@ class BatchingWriter:
                 return [self._outcome_alone(write) for write in batch]
             return [error] * len(batch)
 
-    def _outcome_alone(self, write: Write) -> Outcome:
+    def _outcome_alone(self, write: Write) -> WriteResult:
         try:
             return self._commit([write])[0]
         except Exception as error:  # noqa: BLE001 - its own future carries it
             return error
 
 
-def _announce(batch: Sequence[Write], outcomes: Sequence[Outcome]) -> None:
+def _announce(batch: Sequence[Write], outcomes: Sequence[WriteResult]) -> None:
     for write, outcome in zip(batch, outcomes, strict=True):
         if isinstance(outcome, BaseException):
             write.future.set_exception(outcome)

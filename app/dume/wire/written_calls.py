@@ -43,14 +43,14 @@ _TOOL_BLOCK = re.compile(r"\s*+```tool\s++TOOL_NAME: *+(\S++)")
 _BLOCK_ARGUMENT = re.compile(r"\nBEGIN_ARG: *+(\w++)(.*?)(?:\nEND_ARG|\Z)", re.DOTALL)
 
 
-class Written(NamedTuple):
+class WrittenCalls(NamedTuple):
     prose: list[str]  # the stretches of text around the calls and the reasoning
     calls: list[Call]
 
 
-def read_written(text: str) -> Written:
+def read_written(text: str) -> WrittenCalls:
     if "<" not in text and "THINK]" not in text and "TOOL_NAME:" not in text:
-        return Written([text], [])
+        return WrittenCalls([text], [])
     reader = _Reader("\n" + text[_answer_start(text) :])
     prose = []
     calls = []
@@ -65,7 +65,7 @@ def read_written(text: str) -> Written:
         prose.append(reader.text[position : span.start])
         position = span.end
     prose.append(reader.text[position:])
-    return Written(prose, calls)
+    return WrittenCalls(prose, calls)
 
 
 def _answer_start(text: str) -> int:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 
 from dume.access.grant import Grant
-from dume.gateway.extraction.heard import MAX_PROSE, Heard, Moment, Relayed
 from dume.gateway.extraction.study import Assignment, Speech, Study
+from dume.gateway.extraction.timeline import MAX_PROSE, Moment, RelayedSentences, Timeline
 from dume.gateway.outcomes import Outcome, subject_of
 from dume.gateway.sequel import mark_of
 from dume.gateway.turn.privacy import public_prose
@@ -83,7 +83,7 @@ class Learner:
 
     def relayed(self, reply: str, tenant: Tenant) -> None:
         if self.has_judge:
-            Relayed(self._runtime.cache, tenant).note(reply)
+            RelayedSentences(self._runtime.cache, tenant).note(reply)
 
     def close(self) -> None:
         """Blocks for a moment. Turns that are still waiting after it are left behind."""
@@ -102,18 +102,18 @@ class Learner:
     ) -> bool:
         """False if there is no room for it."""
         prose = public_prose(voice)
-        heard = Heard(self._runtime.cache, turn.scope)
-        turn_id = heard.turn_id(turn.prompt, turn.speakers.newest_slot or 0, prose)
+        timeline = Timeline(self._runtime.cache, turn.scope)
+        turn_id = timeline.turn_id(turn.prompt, turn.speakers.newest_slot or 0, prose)
         speeches = []
-        if not (moment := heard.when(turn_id)) or not moment.is_recent:
+        if not (moment := timeline.when(turn_id)) or not moment.is_recent:
             with self._runtime.store.read(grant.tenant) as snapshot:
                 moment = Moment(snapshot.revision, time.time())
-            heard.note_turn(turn_id, moment)
+            timeline.note_turn(turn_id, moment)
             speeches = [Speech(prose[:MAX_PROSE], moment)]
         directives = (each.directive for each in turn.said)
-        heard.note_directives_on(subject_of(each) for each in directives if each.key)
+        timeline.note_directives_on(subject_of(each) for each in directives if each.key)
         if is_sweep:
-            speeches = list(_conversation(turn.speakers, heard))[-MAX_SWEPT:]
+            speeches = list(_conversation(turn.speakers, timeline))[-MAX_SWEPT:]
         mark = mark_of(voice.words)
         assignment = Assignment(grant, turn.entity, turn_id, speeches, mark, is_private)
         return not speeches or self._enqueue(assignment)
@@ -146,12 +146,13 @@ class Learner:
                 self._room += len(assignment.speeches)
 
 
-def _conversation(speakers: Speakers, heard: Heard) -> Iterator[Speech]:
+def _conversation(speakers: Speakers, timeline: Timeline) -> Iterator[Speech]:
     """A turn that was never heard is taken to be as old as the one before it."""
     moment = Moment()
     for slot in sorted(speakers.spoken_slots()):
         if prose := public_prose(speakers.voice_at(slot)):
-            moment = max(moment, heard.when(heard.turn_id(speakers.prompt, slot, prose)) or moment)
+            turn_id = timeline.turn_id(speakers.prompt, slot, prose)
+            moment = max(moment, timeline.when(turn_id) or moment)
             yield Speech(prose[:MAX_PROSE], moment)
 
 

@@ -11,8 +11,8 @@ from dume.core.builtins import BUILT_IN_BY_NAME
 from dume.core.errors import LimitError
 from dume.core.names import Entity
 from dume.core.values import from_typed
-from dume.gateway.extraction.heard import Heard, Moment, Relayed
 from dume.gateway.extraction.question import Facts, believed, extract, worth_judging
+from dume.gateway.extraction.timeline import Moment, RelayedSentences, Timeline
 from dume.kinds.memories.decisions import Asked, record
 from dume.kinds.registers.changes import SetRegister
 from dume.kinds.registers.history import HistoryEntry, list_history
@@ -75,13 +75,13 @@ class Study:
         self._runtime, self._judge, self._stopping = runtime, judge, stopping
         self._assignment, self._entity = assignment, assignment.entity
         self._tenant = assignment.grant.tenant
-        self._heard = Heard(runtime.cache, self._tenant + assignment.entity.id)
+        self._timeline = Timeline(runtime.cache, self._tenant + assignment.entity.id)
         self._asked: list[Asked] = []
         self._facts: dict[str, _Fact] = {}
 
     def run(self, doubt: str) -> None:
         """With a `doubt`, what it learns waits for approval."""
-        relayed = Relayed(self._runtime.cache, self._tenant)
+        relayed = RelayedSentences(self._runtime.cache, self._tenant)
         for prose, moment in self._assignment.speeches:
             said = relayed.without_returned(worth_judging(prose))
             if said and not self._learn(said, moment):
@@ -92,7 +92,7 @@ class Study:
         if (
             self._asked
             and not self._stopping.is_set()
-            and self._heard.when(self._assignment.turn_id)
+            and self._timeline.when(self._assignment.turn_id)
         ):
             self._save(doubt)
 
@@ -120,7 +120,7 @@ class Study:
             checked = snapshot.revision
             facts = {k: fact for k, fact in self._facts.items() if self._holds(snapshot, k, fact)}
         for key, fact in facts.items():
-            self._heard.note_word_on([key], fact.moment.at)
+            self._timeline.note_word_on([key], fact.moment.at)
         author = Author.through(ORIGIN, self._assignment.grant)
         mark = self._assignment.mark
         changes = [SetRegister(key, from_typed(fact.value)) for key, fact in facts.items()]
@@ -133,7 +133,7 @@ class Study:
 
     def _holds(self, snapshot: Snapshot, key: str, fact: _Fact) -> bool:
         """An extraction is as old as its words, however late it was written."""
-        last_word = self._heard.last_word_on(key)
+        last_word = self._timeline.last_word_on(key)
         since = _changes(snapshot, self._entity, fact.moment.revision)
         origins = {entry.origin for entry in since if entry.key == key}
         if last_word is None:

@@ -22,7 +22,9 @@ _RECALL_SHARE = 0.2  # of a window, kept free for the next turn's recall
 _RECALLS_KEPT = 10  # full turns' worth, before a conversation is rendered afresh
 
 
-class Recalled(NamedTuple):
+class Findings(NamedTuple):
+    """Of automatic recall."""
+
     excerpts: Sequence[Excerpt] = ()  # best first
     fills_window: bool = False  # there is no cache to protect, so they may take all the room left
 
@@ -45,7 +47,7 @@ class Composed(NamedTuple):
         return self.window is not None and self.window.start > self.window.opening
 
 
-_NOTHING = Recalled()
+_NOTHING = Findings()
 
 
 def compose(
@@ -53,7 +55,7 @@ def compose(
     state: State,
     layout: Layout,
     previous: Previous | None,
-    recalled: Recalled = _NOTHING,
+    recalled: Findings = _NOTHING,
 ) -> Composed:
     if not layout.window_budget:
         return _compose_whole(turn, state, layout, previous, recalled)
@@ -81,7 +83,7 @@ def after_reply(edits: PromptEdits, reply: Reply) -> PromptEdits:
 
 
 def _compose_whole(
-    turn: Turn, state: State, layout: Layout, previous: Previous | None, recalled: Recalled
+    turn: Turn, state: State, layout: Layout, previous: Previous | None, recalled: Findings
 ) -> Composed:
     prompt, a_turn = turn.prompt, recall_bytes(layout)
     offer = Offer(_unseen(recalled, prompt), a_turn, recalled_at_most=_RECALLS_KEPT * a_turn)
@@ -96,7 +98,7 @@ def _compose_window(
     state: State,
     layout: Layout,
     previous: Previous | None,
-    recalled: Recalled,
+    recalled: Findings,
     window: Window,
 ) -> Composed:
     kept = window.kept(turn.prompt)
@@ -146,7 +148,7 @@ def _carried(previous: Previous | None, rendering: Rendering) -> int:
     return len(previous.edits.insertions) if previous and rendering == "pinned" else 0
 
 
-def _unseen(recalled: Recalled, prompt: Prompt) -> list[Excerpt]:
+def _unseen(recalled: Findings, prompt: Prompt) -> list[Excerpt]:
     return list(_not_in(recalled.excerpts, prompt)) if recalled.excerpts else []
 
 

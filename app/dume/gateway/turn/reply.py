@@ -26,8 +26,8 @@ _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _LETTER = rf"[^\W{UNSPACED}]"
 
 
-class Heard(NamedTuple):
-    """Checksums of what a chain's earlier turns held, since its requests do not show them."""
+class ChainChecksums(NamedTuple):
+    """Of what a chain's earlier turns held, since its requests do not show them."""
 
     words: Sequence[int] = ()  # the human's
     directives: Sequence[int] = ()
@@ -38,7 +38,7 @@ class ReplyReader(Struct, frozen=True):
     relayed: RelayedText
     added: Sequence[str]  # Dume's own text in the prompt
     knows_outside_text: bool  # from beyond the request: a chain, recall, or the upstream's tools
-    heard: Heard
+    heard: ChainChecksums
     sweeps: bool = False  # the user has asked for the whole conversation's facts
 
     def said_in(self, reply: Reply) -> list[Said]:
@@ -73,12 +73,12 @@ class ReplyReader(Struct, frozen=True):
             return ""
         return "" if directive and self._is_named(directive) else _AFTER_OUTSIDE_TEXT
 
-    def heard_with(self, reply: Reply) -> Heard:
+    def heard_with(self, reply: Reply) -> ChainChecksums:
         """For the chain's next request."""
         typed = self.turn.speakers.typed_texts[:1]
         words = [_checksum(word) for _, text in typed for word in _WORD.findall(text[:4000])]
         directives = [*(each.directive for each in self.turn.said), *reply_directives(reply.text)]
-        return Heard(
+        return ChainChecksums(
             [*self.heard.words, *dict.fromkeys(words)][-_HEARD_WORDS:],
             [*self.heard.directives, *map(_checksum_of, directives)][-_HEARD_DIRECTIVES:],
         )

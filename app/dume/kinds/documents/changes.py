@@ -9,7 +9,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from dume.core.errors import NotFoundError, excerpt
+from dume.core.errors import NotFoundError, excerpt, first_few
 from dume.kinds.documents import contents
 from dume.kinds.documents.contents import NewContent
 from dume.kinds.documents.files import File, as_prefix, files_with
@@ -137,7 +137,5 @@ class AllowRoot(Change[bool], frozen=True):
 
 
 def _listed(verb: str, files: list[File]) -> str:
-    paths = [file.location for file in files[:_PATHS_SHOWN]]
-    if len(files) > _PATHS_SHOWN:
-        paths.append(f"and {len(files) - _PATHS_SHOWN:,} more")
+    paths = first_few([file.location for file in files], _PATHS_SHOWN)
     return f"{verb} {', '.join(paths)}" if files else ""

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
 
+from dume.core.errors import first_few
 from dume.core.moments import local_day
 from dume.kinds.documents.contents import content_id
 from dume.kinds.documents.files import File, Stamp, stamp_of
@@ -57,13 +58,13 @@ class Sight:
     def notes(self) -> list[str]:
         notes = []
         if self.changed:
-            paths = _first_few([file.path for file in self.changed.values()])
+            paths = _listed([file.path for file in self.changed.values()])
             notes.append(
                 f"Left out, since they have changed or gone: {paths}. A running server reads them "
                 "again in a moment, and so does `dume ingest`."
             )
         if self.unseen:
-            folders = _first_few(sorted({file.folder for file in self.unseen.values()}))
+            folders = _listed(sorted({file.folder for file in self.unseen.values()}))
             day = local_day(min(map(_read_at, self.unseen.values())))
             notes.append(f"Dume cannot see {folders} from here. The text is as read on {day}.")
         return notes
@@ -124,6 +125,5 @@ def _read_at(file: File) -> int:
     return file.read_at or file.modified
 
 
-def _first_few(names: list[str]) -> str:
-    more = [f"and {len(names) - _NAMED:,} more"] if len(names) > _NAMED else []
-    return ", ".join([*names[:_NAMED], *more])
+def _listed(names: list[str]) -> str:
+    return ", ".join(first_few(names, _NAMED))

@@ -21,7 +21,7 @@ from dume.store.spaces import Space
 
 Task = Literal["appraise", "relate", "coexist", "distil", "extract"]
 # `overruled`: Dume's own checks or the judge's second answer disagreed. `failed`: no usable answer.
-Outcome = Literal["accepted", "overruled", "failed"]
+Ruling = Literal["accepted", "overruled", "failed"]
 
 LOG, _ABOUT = b"\0", b"\1"
 _PLACE_BYTES = 10
@@ -48,7 +48,7 @@ class Asked(Struct, frozen=True):
 class Decision(Asked, frozen=True):
     """An exchange, and what came of it."""
 
-    outcome: Outcome
+    outcome: Ruling
     at: float
 
 
@@ -57,7 +57,7 @@ decode_decision = msgpack.Decoder(Decision).decode
 
 def record(edit: Edit, asked: Asked, *, accepted: bool) -> None:
     """The caller has checked, in this write, that the memories are still there."""
-    outcome: Outcome = "accepted" if accepted else "overruled" if asked.output else "failed"
+    outcome: Ruling = "accepted" if accepted else "overruled" if asked.output else "failed"
     save_decision(edit, Decision(**asdict(asked), outcome=outcome, at=edit.draft.now))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from dume.core.errors import ConflictError, InvalidError, NotFoundError
+from dume.core.errors import ConflictError, InvalidError, NotFoundError, first_few
 from dume.core.names import Entity, name_hash, normal_key
 from dume.core.record import Record
 from dume.core.schema import MINTED_OPCODES, Schema
@@ -221,10 +221,9 @@ class Registers(Kind):
         with RegisterWriter(edit) as writer:
             importing = RegisterImport(writer)
             yield importing.take
-        if differing := importing.differing:
-            more = f" and {len(differing) - _KEYS_SHOWN:,} more" if differing[_KEYS_SHOWN:] else ""
-            shown = ", ".join(differing[:_KEYS_SHOWN])
-            notes.append(f"The entity keeps its own value of {shown}{more}.")
+        if importing.differing:
+            shown = ", ".join(first_few(importing.differing, _KEYS_SHOWN))
+            notes.append(f"The entity keeps its own value of {shown}.")
 
     def faults(self, snapshot: Snapshot, entity: Entity) -> Iterator[str]:
         return register_faults(snapshot, entity)

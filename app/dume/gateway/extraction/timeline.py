@@ -1,4 +1,4 @@
-"""What has been heard, and when. It lives in the cache, as hashes, so workers share it."""
+"""When each turn was said, and what replies said: as hashes in the cache, which workers share."""
 
 import hashlib
 import math
@@ -31,7 +31,7 @@ class Moment(NamedTuple):
         return time.time() - self.at < LATELY
 
 
-class Heard:
+class Timeline:
     def __init__(self, cache: ConversationCache, scope: bytes) -> None:
         self._cache, self._scope = cache, scope
 
@@ -62,7 +62,7 @@ class Heard:
         return self._scope + b"xk" + name_hash(key)
 
 
-class Relayed:
+class RelayedSentences:
     """Sentences of replies. They are the tenant's: a request for a title may name no entity."""
 
     def __init__(self, cache: ConversationCache, tenant: Tenant) -> None:
