@@ -146,13 +146,13 @@ def test_which_addresses_are_private(host, is_private):
     assert is_private_url(f"http://{host}:11434/v1") == is_private
 
 
-def test_a_hosted_models_name_shows_a_local_address_to_be_a_proxy():
+def test_a_hosted_models_name_counts_only_at_a_proxys_port():
     hosted = "claude-3-5-haiku gpt-4o openai/GPT-5.1 o3 o4-mini gemini-2.5-pro groq/llama3"
     hosted += " us.anthropic.claude-opus-4-v1:0 text-embedding-3-small"
     local = "gpt-oss:20b openai/gpt-oss-120b gpt2 gpt4all gemma3 olmo2 qwen3-claude-4-distill"
     for model in [*hosted.split(), *local.split()]:
         assert runs_privately("http://localhost:4000/v1", model) == (model in local.split())
-        assert runs_privately("http://localhost:11434/v1", model)
+        assert runs_privately("http://localhost:1337/v1", model)
 
 
 @pytest.mark.parametrize("session", [{}, {"x-claude-code-session-id": "one"}])

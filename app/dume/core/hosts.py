@@ -6,8 +6,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 _LOCAL_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
-# Of Ollama, LM Studio, llama.cpp and vLLM, where a vendor's name is only a local model's alias.
-_RUNNERS_PORTS = (11434, 1234, 8080, 8000)
+_PROXY_PORT = 4000  # LiteLLM's; at any other, a vendor's name may be only a local model's alias
 _CLOUD_ENDINGS = (":cloud", "-cloud")  # Ollama passes their prompts on to its own servers
 _LONGEST_NAME = 200
 _HOSTED = re.compile(
@@ -36,7 +35,7 @@ def _runs_privately(url: str, model: str) -> bool:
     """A private address that serves a hosted model is only a proxy."""
     if not is_private_url(url) or model.endswith(_CLOUD_ENDINGS):
         return False
-    return urlsplit(url).port in _RUNNERS_PORTS or not is_hosted(model)
+    return not (urlsplit(url).port == _PROXY_PORT and is_hosted(model))
 
 
 def is_private_url(url: str) -> bool:
