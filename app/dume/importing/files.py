@@ -17,7 +17,7 @@ from typing import IO, Any
 import msgspec
 import zstandard
 
-from dume.core.decoding import NotTextError, decode, unix_lines
+from dume.core.decoding import NotTextError, decode, unix_lines, whole_characters
 from dume.core.errors import InvalidError
 from dume.core.moments import read_moment
 from dume.portable.lines import Json
@@ -149,11 +149,6 @@ def stated_moment(given: object) -> float | None:
 def text_of(given: object) -> str:
     """Empty unless it is text."""
     return whole_characters(given) if isinstance(given, str) else ""
-
-
-def whole_characters(text: str) -> str:
-    """JSON can spell half a surrogate pair, which nothing else can hold."""
-    return text.encode(errors="replace").decode()
 
 
 def whole_strings(value: Any) -> Any:

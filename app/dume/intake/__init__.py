@@ -1,1 +1,1 @@
-"""Turns what other systems hold into memory."""
+"""Ingest: crawls folders, and reads their files into searchable text."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dume.core.errors import StoreError
+from dume.core.moments import DAY
 from dume.core.names import EVERY_ENTITY, Entity
 from dume.kinds.memories.changes import NoteUse, last_used
 from dume.kinds.memories.model import Memory
@@ -13,7 +14,7 @@ from dume.records.commit import Ask, Records
 from dume.records.policy import Author
 from dume.store.contract import Tenant
 
-_PRECISION_SECONDS = 7 * 86_400  # so that reading seldom writes
+_PRECISION_SECONDS = 7 * DAY  # so that reading seldom writes
 
 
 def note_use(records: Records, tenant: Tenant, entity: Entity, recalled: Iterable[object]) -> None:

@@ -1,4 +1,4 @@
-"""An unknown field is ignored, for old clients' sake, unless it looks meant for a known one."""
+"""An unknown field is ignored, as DUMEdb ignores it, unless it looks meant for a known one."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches

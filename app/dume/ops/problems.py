@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from dume.core.decoding import whole_characters
+
 _SHOWN = 5
 _UNION_ARMS = {"str": "text", "int": "a number", "float": "a number", "bool": "true or false"}
 
@@ -25,4 +27,4 @@ def describe_problems(
         causes.setdefault(".".join(map(str, place))[:100] or "body", {})[cause] = None
     named = (f"`{place}`: {' or '.join(each)}" for place, each in list(causes.items())[:_SHOWN])
     message = "; ".join(named).replace(" or should be ", " or ") + "."
-    return message.encode(errors="replace").decode()
+    return whole_characters(message)

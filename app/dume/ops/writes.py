@@ -112,7 +112,7 @@ def pin_register(call: Call, key: Key, pinned: bool = True) -> Mutation:
 
 @operation("writes", route="POST /api/flush", tool=Tool("dume_flush_scratchpad"), command="flush")
 def flush_scratchpad(call: Call) -> Flushed:
-    """Drop what is pinned to the entity's conversations. The registers stay."""
+    """Render the entity's conversations afresh. The registers stay."""
     call.commit(Flush())
     return Flushed()
 

@@ -1,1 +1,1 @@
-"""An entity as plain files: a repository's `.agent/` folder, and exports."""
+"""Memory as plain files: backups, exports and a repository's `.agent/` folder."""

@@ -7,7 +7,7 @@ from uuid import NAMESPACE_DNS, uuid5
 from dume.core.comparing import normalised
 from dume.core.errors import DumeError
 from dume.core.names import MAX_ENTITY_NAME, Entity
-from dume.portable.merging import copy_into, delete_entity, rename, took_all
+from dume.portable.moving import copy_into, delete_entity, rename, took_all
 from dume.records.edit import Edit
 from dume.records.entities import list_entities, read_entity
 from dume.records.kind import Kinds

@@ -65,10 +65,6 @@ def compared(path: str) -> str:
     return path.lower() if is_windows else path
 
 
-def is_within(path: str, folder: str) -> bool:
-    return f"{compared(path)}/".startswith(f"{compared(folder).rstrip('/')}/")
-
-
 def is_home(path: str) -> bool:
     """Somebody's home folder, or one above it. Clients start there when they have no project."""
     return _HOME.fullmatch(path) is not None

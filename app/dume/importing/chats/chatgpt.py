@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from dume.core.decoding import whole_characters
 from dume.importing.chats.turns import UNKNOWN, UNSPOKEN, WORDLESS, Message, Transcript
-from dume.importing.files import File, moment_of, text_of, whole_characters
+from dume.importing.files import File, moment_of, text_of
 from dume.importing.job import Job
 from dume.portable.lines import Json
 from dume.wire.dialect import nested

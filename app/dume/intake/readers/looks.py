@@ -129,10 +129,3 @@ def in_font(text: str, font: str) -> str:
     if font == "symbol":
         return codes.translate(_SYMBOL)
     return "".join(_DINGBATS[font].get(code, " ") for code in codes)
-
-
-def whole_characters(text: str) -> str:
-    """Escapes spell an emoji as two halves. A half that stands alone cannot be stored."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

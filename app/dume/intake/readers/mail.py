@@ -9,10 +9,9 @@ from html import unescape
 
 import webencodings
 
-from dume.core.decoding import NotTextError, decode, unix_lines
+from dume.core.decoding import NotTextError, decode, unix_lines, whole_characters
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document
-from dume.intake.readers.looks import whole_characters
 from dume.intake.readers.mime import parse_message
 from dume.intake.readers.web.page import add_html
 

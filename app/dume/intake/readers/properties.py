@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from dume.core.decoding import whole_characters
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.config import read_fields
 from dume.intake.readers.document import Document
-from dume.intake.readers.looks import whole_characters
 
 _SETTING = re.compile(r"((?:[^\s=:\\]|\\.?)*+)(\s*+[=:]?\s*+)(.*)", re.DOTALL)
 # Java drops any other backslash, but its writer more likely meant a path or a pattern.

@@ -12,7 +12,7 @@ from dume.core.errors import ConflictError, DatabaseError, DumeError, InvalidErr
 from dume.runtime import Runtime
 from dume.settings import load_settings
 from dume.surfaces.cli.options import AsJson, Config
-from dume.surfaces.cli.output import say, say_json
+from dume.surfaces.cli.output import say, say_json, say_notes
 
 if TYPE_CHECKING:
     from dume.portable.backup_file import Manifest
@@ -164,6 +164,4 @@ def _report(summary: str, facts: dict[str, object], notes: list[str], as_json: b
     if as_json:
         return say_json({**facts, "notes": notes})
     say(summary)
-    for note in notes:
-        say(note, err=True)
-    return None
+    return say_notes(notes)

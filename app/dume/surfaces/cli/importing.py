@@ -19,7 +19,7 @@ from dume.surfaces.cli.opening import (
     opened_home,
 )
 from dume.surfaces.cli.options import AsJson, Config, EntityName, Personal, TenantName
-from dume.surfaces.cli.output import counted, say, say_json
+from dume.surfaces.cli.output import counted, say, say_json, say_notes
 
 if TYPE_CHECKING:
     from dume.importing.job import Job
@@ -133,8 +133,7 @@ def _show(source: "Source", job: "Job") -> None:
         say(f"{verb} to the entity {job.call.entity.name}: nothing.")
     if passed_over := job.total.passed_over:
         say(f"There already, or forgotten (see --forgotten): {counted(passed_over, '')}.")
-    for note in job.notes:
-        say(note, err=True)
+    say_notes(job.notes)
     if job.dry_run:
         say(f"A dry run of {source.label}: nothing was changed.", err=True)
     elif job.series:

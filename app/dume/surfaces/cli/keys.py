@@ -23,6 +23,7 @@ from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Draft, Store
 from dume.store.system import write_system
 from dume.surfaces.cli.opening import given_tenant
 from dume.surfaces.cli.options import AsJson, Config
+from dume.surfaces.cli.output import say, say_json
 
 T = TypeVar("T")
 Rate = Annotated[
@@ -65,10 +66,10 @@ def create(
         _check_no_other_reaches(runtime.store, key)
         write_system(runtime.store, lambda draft: keys.save_key(draft, secret, key))
     if as_json:
-        typer.echo(msgspec.json.encode({"key": secret, **msgspec.structs.asdict(key)}))
+        say_json({"key": secret, **msgspec.structs.asdict(key)})
     else:
-        typer.echo(secret)
-        typer.echo(f"Keep it now: only its hash is stored. Its id is {key.id}.", err=True)
+        say(secret)
+        say(f"Keep it now: only its hash is stored. Its id is {key.id}.", err=True)
 
 
 @app.command("list")
@@ -81,10 +82,10 @@ def list_keys(as_json: AsJson = False, config: Config = None) -> None:
             found = sorted(keys.list_keys(snapshot), key=lambda key: key.created)
         listed = [_Listed.of(key, defaults, runtime.store, rates) for key in found]
     if as_json:
-        typer.echo(msgspec.json.encode({"count": len(listed), "keys": [e.fields for e in listed]}))
+        say_json({"count": len(listed), "keys": [each.fields for each in listed]})
         return
     for each in listed:
-        typer.echo(each.line)
+        say(each.line)
 
 
 @app.command()
@@ -98,7 +99,7 @@ def limit(
     if not (changes := _limits(requests_per_minute, storage_megabytes)):
         raise InvalidError("Give --requests-per-minute, --storage-megabytes or both.")
     changed = _write(config, lambda draft: keys.change_key(draft, key, **changes))
-    typer.echo(f"Changed the limits of {changed.id}.")
+    say(f"Changed the limits of {changed.id}.")
 
 
 @app.command()
@@ -107,7 +108,7 @@ def revoke(
 ) -> None:
     """Stop a key from working, at once and on every worker."""
     revoked = _write(config, lambda draft: keys.change_key(draft, key, revoked=True))
-    typer.echo(f"Revoked {revoked.id}.")
+    say(f"Revoked {revoked.id}.")
 
 
 @app.command()
@@ -117,7 +118,7 @@ def clear(
     """Delete all keys, so that a server on loopback is open again. No memory is deleted."""
     if not yes:
         typer.confirm("Delete all keys?", abort=True)
-    typer.echo(f"Deleted {_write(config, keys.delete_keys)} keys.")
+    say(f"Deleted {_write(config, keys.delete_keys)} keys.")
 
 
 class _Listed(NamedTuple):

@@ -20,7 +20,7 @@ from dume.surfaces.cli import (
     portable,
     projects,
     running,
-    service,
+    serving,
     upkeep,
 )
 from dume.surfaces.cli.options import Config
@@ -85,7 +85,7 @@ def _written_commands() -> typer.Typer:
     app = _empty_app()
     app.command()(serve)
     app.command()(running.run)
-    service.register(app)
+    serving.register(app)
     upkeep.register(app)
     backup.register(app)
     app.command()(connect.connect)

@@ -14,7 +14,7 @@ Stored text is never read as markup, and its control characters are printed as e
 import json
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 import typer
@@ -35,6 +35,11 @@ _LONGEST_DRAWN_CELL = 200
 
 def say(text: str, *, err: bool = False) -> None:
     typer.echo(_inert(text), err=err)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note, err=True)
 
 
 def say_json(content: object, *, err: bool = False) -> None:
@@ -58,9 +63,7 @@ def show(result: BaseModel, *, as_json: bool = False) -> None:
         say(text.removesuffix("\n"))
     elif not _show_fields(fields):
         say("Done.")
-    for note in notes:
-        say(str(note), err=True)
-    return None
+    return say_notes(notes)
 
 
 def _show_fields(fields: dict[str, object]) -> bool:

@@ -13,7 +13,7 @@ from dume.store.contract import DEFAULT_TENANT_NAME
 from dume.surfaces.cli.importing import import_path
 from dume.surfaces.cli.opening import file_errors, given_path, opened_call, opened_home, write_lines
 from dume.surfaces.cli.options import AsJson, Config, EntityName, Personal, TenantName
-from dume.surfaces.cli.output import counted, say, say_json
+from dume.surfaces.cli.output import counted, say, say_json, say_notes
 
 if TYPE_CHECKING:
     from dume.ops.operation import Call
@@ -26,7 +26,6 @@ FolderEntity = Annotated[
     typer.Option("--entity", help="Whose memory; else the folder's last, or its project."),
 ]
 
-_STANDARD_STREAM = "-"
 _NEW_PROJECT = (
     "The folder gets a project of its own, {0}. What you saved in the personal entity is not "
     "shared, unless you pass `--entity {1}`."
@@ -92,7 +91,7 @@ def sync(
     say(f"{job.folder.path}: {counted(report.files, 'no change')}.")
     for each in report.skipped:
         say(f"Skipped {each.path}, line {each.line}: {each.reason}", err=True)
-    return _say_notes(report.notes)
+    return say_notes(report.notes)
 
 
 def export(
@@ -116,10 +115,9 @@ def export(
             raise NotFoundError(message, code="unknown_entity")
         write_lines(file, export_lines(snapshot, call.entity, call.runtime.kinds))
         missing = list(left_out(snapshot, call.entity, call.runtime.kinds))
-    if file != _STANDARD_STREAM:
+    if file != "-":
         say(f"Exported the entity {call.entity.name} to {file}.", err=True)
-    for sentence in missing:
-        say(sentence, err=True)
+    say_notes(missing)
 
 
 class _Sharing(NamedTuple):
@@ -179,8 +177,3 @@ def _sync_of(call: "Call", entity: Entity, folder: "AgentFolder") -> "Sync":
 
 def _whose(job: "Sync") -> dict[str, str]:
     return {"entity_id": job.entity.name, "folder": str(job.folder.path)}
-
-
-def _say_notes(notes: list[str]) -> None:
-    for note in notes:
-        say(note, err=True)

@@ -11,7 +11,7 @@ from dume.core.names import Entity
 from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT
 from dume.surfaces.cli.opening import given_path, opened_home
 from dume.surfaces.cli.options import AsJson, Config, TenantName
-from dume.surfaces.cli.output import say, say_json, show
+from dume.surfaces.cli.output import say, say_json, say_notes, show
 
 if TYPE_CHECKING:
     from dume.ops.operation import Call
@@ -104,7 +104,7 @@ def merge(
     config: Config = None,
 ) -> None:
     """Move the first project's folders and memory to the second, which wins any clash."""
-    from dume.portable.merging import MergeInto, took_all
+    from dume.portable.moving import MergeInto, took_all
     from dume.records.bin import count_bin
     from dume.records.forget import ForgetEntity
 
@@ -125,9 +125,7 @@ def merge(
     if as_json:
         return say_json({"entity_id": new.name, "added": merged.result.added, "notes": notes})
     say(f"Merged {old.name} into {new.name}.")
-    for note in notes:
-        say(note, err=True)
-    return None
+    return say_notes(notes)
 
 
 def _folder(typed: str) -> "Folder":

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
+from dume.core.moments import DAY
 from dume.records.commit import Records
 from dume.records.policy import Author
 from dume.records.retention import Ages, expired
 
-_DAY = 86_400
 _SETTLING = 300.0  # seconds after start-up, and before another try
 
 
@@ -19,8 +19,8 @@ class RetentionJob:
         self._clock = clock
         settings = records.settings
         days = (settings.history_days, settings.idempotency_days, settings.capture_days)
-        self._periods = [each * _DAY for each in days]
-        self._pause = min([_DAY, *(period / 4 for period in self._periods if period)])
+        self._periods = [each * DAY for each in days]
+        self._pause = min([DAY, *(period / 4 for period in self._periods if period)])
         self._look_again(_SETTLING)
 
     def is_due(self, tick: Callable[[], None]) -> bool:
@@ -28,7 +28,7 @@ class RetentionJob:
         if self._clock() < self._next or not self._records.store.ready:
             return False
         found = any(any(expired(ages, self._records.kinds)) for ages in self._tenants(tick))
-        self._look_again(_SETTLING if found else _DAY)
+        self._look_again(_SETTLING if found else DAY)
         return found
 
     def run(self, tick: Callable[[], None]) -> None:
@@ -37,7 +37,7 @@ class RetentionJob:
             for entity, change in expired(ages, self._records.kinds):
                 self._records.commit(author, entity, change)
                 tick()
-        self._look_again(_DAY)
+        self._look_again(DAY)
 
     def _look_again(self, at_most: float) -> None:
         self._next = self._clock() + min(self._pause, at_most)

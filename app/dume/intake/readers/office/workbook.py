@@ -7,10 +7,11 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from dume.core.decoding import whole_characters
 from dume.core.values import spell
 from dume.intake.readers.blocks import Blocks, check_length
 from dume.intake.readers.document import Document
-from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, whole_characters
+from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen
 from dume.intake.readers.office.date_formats import DAY_ZERO
 from dume.intake.readers.office.number_formats import BUILT_IN, NumberFormat
 from dume.intake.readers.package import Package, part_of_kind

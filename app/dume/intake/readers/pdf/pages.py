@@ -8,9 +8,9 @@ from contextlib import closing
 from itertools import pairwise
 from typing import Any
 
-from dume.core.decoding import unix_lines
+from dume.core.decoding import unix_lines, whole_characters
 from dume.intake.readers.blocks import Blocks
-from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, whole_characters
+from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen
 from dume.intake.readers.pdf.annotations import Annotations, Entry
 from dume.intake.readers.pdf.graphics import Graphics, Rule
 from dume.intake.readers.pdf.layer import Glyph, Layer, Stretch

@@ -5,9 +5,10 @@ from collections import Counter
 from copy import copy
 from dataclasses import dataclass, field
 
+from dume.core.decoding import whole_characters
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import DEEPEST, too_deep
-from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, box, whole_characters
+from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, box
 from dume.intake.readers.notes import Asides, note_mark
 from dume.intake.readers.rtf.fonts import Fonts
 from dume.intake.readers.rtf.table import Table
