@@ -30,7 +30,9 @@ def main(seconds, folder):
     (root / "notes.md").write_text("# Notes\nThe walrus sleeps.\n")
     roots = {"DUME_INGEST_ROOTS": json.dumps([str(root)])}
     with Upstream() as upstream, closing(Gateway(folder, upstream.url, env=roots)) as gateway:
-        known = furnish(gateway.start().http, {}, "walrus") | {"directory_path": str(root)}
+        Cli(gateway.start().home).ok("projects", "add", root, "--entity", "shop")
+        furnish(gateway.http, {"x-entity-id": "shop"}, "narwhal")
+        known = furnish(gateway.http, {}, "walrus") | {"directory_path": str(root)}
         known |= {"ids": [], "pack": "game_dev"}  # forgetting the ids would end their use
         env = {"KNOWN": json.dumps(known), "SCHEMATHESIS_HOOKS": "tests.fuzz.api_hooks"}
         program = Path(sys.executable).with_name("schemathesis")
