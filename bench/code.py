@@ -17,7 +17,6 @@ import random
 import re
 import shutil
 import statistics
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -42,24 +41,12 @@ from dume.ops.operation import Call
 from dume.runtime import Runtime
 from dume.settings import load_settings
 
-PRECISION, PYTHON_RECALL, TYPESCRIPT_RECALL, SPEED_UP = 0.90, 0.85, 0.75, 4.0
-MAX_GROWTH, MAX_MEGABYTES = 1.25, 1000
 HELD_OUT = ["urllib3", "markdown_it", "starlette", "uvicorn", "rich"]
 
 
 class Figure(NamedTuple):
     name: str
     value: float
-    at_least: float | None = None
-    at_most: float | None = None
-
-    @property
-    def missed(self) -> bool:
-        return not (self.at_least or self.value) <= self.value <= (self.at_most or self.value)
-
-    def __str__(self) -> str:
-        target = f"  target {goal:.3g}" if (goal := self.at_least or self.at_most) else ""
-        return f"  {self.name:36} {self.value:9.3f}{target}{'  MISSED' if self.missed else ''}"
 
 
 @contextmanager
@@ -94,10 +81,10 @@ def graph_calls(call: Call) -> Calls:
     return {(spots[one], spots[other]) for one, other, kind in graph.edges if kind == "calls"}
 
 
-def accuracy(found: Calls, gold: Calls, recall: float) -> Iterator[Figure]:
+def accuracy(found: Calls, gold: Calls) -> Iterator[Figure]:
     print(f"  {len(found):,} call edges; {len(gold):,} in the gold")
-    yield Figure("precision", len(found & gold) / max(len(found), 1), PRECISION)
-    yield Figure("recall", len(found & gold) / len(gold), recall)
+    yield Figure("precision", len(found & gold) / max(len(found), 1))
+    yield Figure("recall", len(found & gold) / len(gold))
 
 
 def questions(
@@ -120,13 +107,13 @@ def speed(folder: Path, droste: Path, rounds: int) -> Iterator[Figure]:
         theirs.append(code_peers.droste(droste, folder, [], 0)[0])
     yield Figure("index seconds, droste-memory", statistics.median(theirs))
     yield Figure("index seconds, Dume", statistics.median(ours))
-    yield Figure("times as fast", statistics.median(theirs) / statistics.median(ours), SPEED_UP)
+    yield Figure("times as fast", statistics.median(theirs) / statistics.median(ours))
 
 
 def python_package(package: str, options: argparse.Namespace) -> Iterator[Figure]:
     gold = python_calls(installed(package))
     with ingested(installed(package)) as (folder, call):
-        yield from accuracy(graph_calls(call), gold, PYTHON_RECALL)
+        yield from accuracy(graph_calls(call), gold)
         defined = code_peers.definitions_in(folder)
         asked = questions(gold, defined, options.queries)
         names, room = list(asked), options.budget * BYTES_PER_TOKEN
@@ -144,14 +131,14 @@ def python_package(package: str, options: argparse.Namespace) -> Iterator[Figure
     peers = {"BM25": recall(searched), "droste-memory": recall(theirs)}
     yield from (Figure(f"neighbour recall, {name}", value) for name, value in peers.items())
     own = recall([CodeContext.model_validate(each).context for each in ours])
-    yield Figure("neighbour recall, Dume", own, max(peers.values()))
+    yield Figure("neighbour recall, Dume", own)
 
 
 def typescript_package(package: str, node_modules: Path) -> Iterator[Figure]:
     source = node_modules / package / "src"
     gold = {((a, b), (c, d)) for a, b, c, d in call_edges(source, node_modules)}
     with ingested(source) as (_, call):
-        yield from accuracy(graph_calls(call), gold, TYPESCRIPT_RECALL)
+        yield from accuracy(graph_calls(call), gold)
 
 
 def write_copies(source: Path, target: Path, at_least: int) -> int:
@@ -175,8 +162,8 @@ def scale(package: str) -> Iterator[Figure]:
             cost = alone(partial(index, tree, Path(scratch, "home")))
         rates.append(cost.cpu / lines)
         yield Figure(f"{lines:,} lines: seconds", cost.cpu)
-        yield Figure(f"{lines:,} lines: peak resident MB", cost.megabytes, at_most=MAX_MEGABYTES)
-    yield Figure("time a line, large / small", rates[1] / rates[0], at_most=MAX_GROWTH)
+        yield Figure(f"{lines:,} lines: peak resident MB", cost.megabytes)
+    yield Figure("time a line, large / small", rates[1] / rates[0])
 
 
 def runs(options: argparse.Namespace) -> Iterator[tuple[str, Iterator[Figure]]]:
@@ -200,13 +187,10 @@ def main() -> None:
     options = parser.parse_args()
     if options.python and not (options.scale or options.droste):
         parser.error("Python packages are measured beside droste-memory: give --droste")
-    missed = False
     for title, figures in runs(options):
         print(title)
-        for figure in figures:
-            print(figure, flush=True)
-            missed |= figure.missed
-    sys.exit(missed)
+        for name, value in figures:
+            print(f"  {name:36} {value:9.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -37,10 +37,11 @@ from typing import Any, NamedTuple, Protocol
 
 import httpx
 
+from bench import servers
 from bench.loadkit import rig
 from bench.loadkit.report import table
-from bench.prompt_cache import serving
-from bench.staleness import CHAT, DUME_PORT, MODEL_PORT, REAL, RELAY_PORT, SCRIPTED, Relay, relaying
+from bench.servers import CHAT
+from bench.staleness import REAL, SCRIPTED, Relay
 from dume.core.tags import BYTES_PER_TOKEN
 from dume.kinds.conversations.cells import split
 from dume.search.function_words import STOP_WORDS
@@ -250,17 +251,13 @@ def main() -> None:
         parser.error("that folder lacks beam*.jsonl.gz, prefeval*.jsonl or unrelated*.jsonl")
     folders = [each.resolve() for each in given.code]
     _, core = rig.isolate()
-    with ExitStack() as servers:
-        llama = None
+    with ExitStack() as running:
+        relay = Relay(None)
         if given.model:
-            command = ["llama-server", "--model", given.model.absolute(), "--ctx-size", "2048"]
-            command += ["--parallel", "1", "--threads", "1", "--flash-attn", "off"]
-            llama = servers.enter_context(serving(command, MODEL_PORT, core, {}))
-        relay = servers.enter_context(relaying(llama))
-        command = [sys.executable, "-m", "dume", "serve"]
-        command += ["--upstream", f"http://127.0.0.1:{RELAY_PORT}/v1"]
+            relay.llama = running.enter_context(servers.llama(given.model, 2048, core)).http
+        url = running.enter_context(servers.scripted(relay.answer))
         env = {"DUME_EMBEDDER": "off", "DUME_INGEST_ROOTS": json.dumps(list(map(str, folders)))}
-        gateway = Gateway(servers.enter_context(serving(command, DUME_PORT, core, env)), relay)
+        gateway = Gateway(running.enter_context(servers.dume(core, env, url)).http, relay)
         if given.model:
             rows = list(islice(answers(gateway, data), ANSWERED))
             counts = [str(sum(column)) for column in zip(*rows, strict=True)]

@@ -9,25 +9,24 @@ that OLLAMA_MODELS names. `python -m bench.smollm --model smollm2-1.7b` makes th
 """
 
 import argparse
-import asyncio
 import os
 import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import httpx
 import msgspec
 
+from bench import servers
 from bench.loadkit import rig
 from dume.core import tags
 from dume.core.names import normal_key
 
-OLLAMA_PORT, DUME_PORT = 11434, 8095
+OLLAMA_PORT = 11434
 KEYS = ("FOOD", "AREA", "PRICE_RANGE")
 SYSTEM_PROMPT = (
     "You help the user find a restaurant. Be very brief. The facts to keep are the user's "
@@ -56,15 +55,6 @@ class Dialogue(msgspec.Struct):
     turns: list[Turn]
 
 
-@contextmanager
-def serving(command: Sequence[str], port: int, core: int, env: Mapping[str, str]) -> Iterator[None]:
-    path = "/health" if port == DUME_PORT else "/"
-    probe = f"GET {path} HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n".encode()
-    with rig.running(command, core, env) as process:
-        asyncio.run(rig.wait_until_serving(process, port, probe))
-        yield
-
-
 def converse(http: httpx.Client, entity: str, turns: Sequence[Turn], model: str) -> int:
     """Returns how many replies met the cap, which makes their directives void."""
     headers, cut = {"x-entity-id": entity}, 0
@@ -74,7 +64,7 @@ def converse(http: httpx.Client, entity: str, turns: Sequence[Turn], model: str)
             messages.append({"role": "assistant", "content": turn.assistant})
         messages.append({"role": "user", "content": turn.user})
         body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": REPLY_TOKENS}
-        response = http.post("/v1/chat/completions", json=body, headers=headers)
+        response = http.post(servers.CHAT, json=body, headers=headers)
         choice = response.raise_for_status().json()["choices"][0]
         cut += choice["finish_reason"] == "length"
         if model != "dume-echo":
@@ -118,16 +108,9 @@ def run_arm(arm: str, dialogues: Sequence[Dialogue], model: str, core: int) -> C
     judged = arm == "extraction"
     env = {"PYTHONPATH": str(Path(tags.__file__).parents[2]), "DUME_EMBEDDER": "off"}
     env |= {"DUME_JUDGE_MODEL": model} if judged else {"DUME_HINT": "true"}
-    dume = [sys.executable, "-m", "dume", "serve", "--port", str(DUME_PORT)]
-    dume += ["--upstream", f"http://127.0.0.1:{OLLAMA_PORT}/v1"]
     named = {f"woz-{number}": each.turns for number, each in enumerate(dialogues, 1)}
     total = Counter[str]()
-    with (
-        serving(dume, DUME_PORT, core, env),
-        httpx.Client(
-            base_url=f"http://127.0.0.1:{DUME_PORT}", timeout=600, trust_env=False
-        ) as http,
-    ):
+    with servers.dume(core, env, f"http://127.0.0.1:{OLLAMA_PORT}/v1") as (http, _):
         for entity, turns in named.items():
             declare_keys(http, entity)
             total["cut replies"] += converse(http, entity, turns, "dume-echo" if judged else model)
@@ -162,7 +145,7 @@ def main() -> None:
     print(f"Hint, {tags.tokens(tags.HINT)} tokens: {tags.HINT}\n")
     print("| arm |", " | ".join(COLUMNS), "|\n" + "|---" * (len(COLUMNS) + 1) + "|")
     env = {"OLLAMA_MODELS": models, "OLLAMA_NO_CLOUD": "1"}
-    with serving(["ollama", "serve"], OLLAMA_PORT, core, env):
+    with servers.serving(["ollama", "serve"], OLLAMA_PORT, core, env, "/"):
         for arm in [given.arm] if given.arm else ["directives", "extraction"]:
             total = run_arm(arm, dialogues[: given.dialogues], given.model, other_core)
             print(f"| {arm} |", " | ".join(str(total[each]) for each in COLUMNS), "|", flush=True)

@@ -1,4 +1,4 @@
-"""English text that every machine has: the sentences of the standard library's docstrings."""
+"""Text that every machine has: the standard library's docstrings, and made-up words."""
 
 import ast
 import random
@@ -6,12 +6,21 @@ import re
 import sysconfig
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 _SENTENCE = re.compile(r"(?<![^ ])[A-Z][a-z]*(?:,? [A-Za-z'-]+){5,30}\.(?![^ ])")
 _NOT_PROSE = {"site-packages", "test", "tests", "idle_test", "encodings"}
 _QUESTIONS = ("What did we decide about {}?", "How should I handle {}?", "Can you explain {}?")
+_RANKS = range(30, 30_000)  # the commoner ones would be stop words
+_MADE_UP = [f"w{rank}" for rank in _RANKS]
+_ZIPF = list(accumulate(1 / rank for rank in _RANKS))
+
+
+def made_up_words(dice: random.Random, count: int) -> str:
+    """They follow Zipf's law."""
+    return " ".join(dice.choices(_MADE_UP, cum_weights=_ZIPF, k=count))
 
 
 @cache

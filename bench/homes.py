@@ -11,12 +11,12 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
 from bench import english
+from bench.common import operate
 from dume.access.grant import OPEN_GRANT
 from dume.access.keys import KEY_PREFIX, ApiKey, key_id, save_key
 from dume.core.names import Entity
@@ -27,7 +27,7 @@ from dume.kinds.conversations.model import Conversation, Person, Turn
 from dume.kinds.registers.changes import SetRegisters
 from dume.ops import cabinet, cards, memories, workflows
 from dume.ops.ingest import run_ingest
-from dume.ops.operation import Call, Operation
+from dume.ops.operation import Call
 from dume.projects.bindings import Bind
 from dume.projects.checkouts import look_at
 from dume.projects.finding import binding_for
@@ -49,9 +49,6 @@ DIARY, DIARY_TURNS = "diary", 100_000  # in English, twenty to a conversation
 KEY = KEY_PREFIX + "bench"
 REGISTERS = {f"SETTING_{number:02}": f"choice-{number:02}" for number in range(1, 21)}
 
-_WORDS = [f"w{rank}" for rank in range(30, 30_000)]
-_ZIPF = list(accumulate(1 / rank for rank in range(30, 30_000)))
-
 
 def entity_name(number: int) -> str:
     return f"user-{number:06}"
@@ -60,7 +57,7 @@ def entity_name(number: int) -> str:
 def sentences(seed: int) -> Iterator[str]:
     dice = random.Random(seed)
     while True:
-        yield " ".join(dice.choices(_WORDS, cum_weights=_ZIPF, k=20))
+        yield english.made_up_words(dice, 20)
 
 
 def build_home(home: Path, scale: int) -> None:
@@ -116,7 +113,7 @@ def _fill_projects(runtime: Runtime) -> None:
         _furnish(call)
     personal = Call(runtime, OPEN_GRANT, Entity.named("default"), "cli")
     personal.commit(SetRegisters({f"TASTE_{number}": "plain" for number in range(5)}))
-    _run(workflows.mint_rule, personal, title="Tone", move="Answer briefly.")
+    operate(workflows.mint_rule, personal, title="Tone", move="Answer briefly.")
 
 
 def _fill_diary(runtime: Runtime) -> None:
@@ -138,18 +135,16 @@ def _fill_diary(runtime: Runtime) -> None:
 
 
 def _furnish(call: Call) -> None:
-    _run(workflows.mint_rule, call, title="Tests", move="Run the tests before each commit.")
-    _run(workflows.mint_rule, call, title="Style", move="Keep each file to one job.")
-    _run(cabinet.leave_handoff, call, summary="The parser is done.", next_move="Write the printer.")
+    operate(workflows.mint_rule, call, title="Tests", move="Run the tests before each commit.")
+    operate(workflows.mint_rule, call, title="Style", move="Keep each file to one job.")
+    operate(
+        cabinet.leave_handoff, call, summary="The parser is done.", next_move="Write the printer."
+    )
 
 
 def _stock(call: Call, count: int) -> None:
     said = sentences(seed=0)
     for _ in range(count // 500):
-        _run(memories.add_memories, call, memories=[{"content": next(said)} for _ in range(500)])
-    _run(cards.ingest_enterprise, call, payload={"id": 7, "title": "Use one event loop"})
+        operate(memories.add_memories, call, memories=[{"content": next(said)} for _ in range(500)])
+    operate(cards.ingest_enterprise, call, payload={"id": 7, "title": "Use one event loop"})
     run_ingest(call, PathJob(Crawl(Path(asyncio.__file__).parent)))
-
-
-def _run(operation: Operation, call: Call, **arguments: Any) -> None:
-    operation(call, dict(operation.input.model_validate(arguments)))

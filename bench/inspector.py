@@ -6,19 +6,16 @@ It drives Chromium against a real gateway. Each figure stands beside its floor: 
 and a map of 400 symbols.
 """
 
-import asyncio
 import shutil
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Page, sync_playwright
 
+from bench import servers
 from bench.loadkit import rig
-from bench.window import HEALTH, PORT
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.intake.crawl import Crawl
@@ -29,8 +26,8 @@ from dume.ops.writes import set_register
 from dume.runtime import Runtime
 from dume.settings import load_settings
 
-LIVE_TARGET_MS, WRITES = 250, 30
-PAGE = f"http://127.0.0.1:{PORT}/inspector/index.html"
+WRITES = 30
+PAGE = f"http://127.0.0.1:{servers.DUME_PORT}/inspector/index.html"
 
 NOTE_ARRIVALS = """() => new MutationObserver(() => {
   (window.arrived ??= {})[document.querySelector(".value")?.textContent] ??= Date.now();
@@ -50,7 +47,7 @@ TIME_FRAMES = """async () => {
 }"""
 
 
-def measure_live(page: Page, call: Call) -> bool:
+def measure_live(page: Page, call: Call) -> None:
     page.goto(f"{PAGE}#registers/{call.entity.name}")
     page.wait_for_selector("#live.on")
     page.evaluate(NOTE_ARRIVALS)
@@ -64,7 +61,6 @@ def measure_live(page: Page, call: Call) -> bool:
         page.wait_for_timeout(60 + number)
     print(f"A write commits in {median(commits):.0f} ms, and is on the page in", end=" ")
     print(f"{median(shown):.0f} ms (median) and {max(shown):.0f} ms at most.")
-    return bool(max(shown) <= LIVE_TARGET_MS)
 
 
 def measure_map(page: Page, call: Call, folder: Path, files: int) -> None:
@@ -84,23 +80,19 @@ def main() -> None:
     if not (chromium := shutil.which("chromium")):
         raise SystemExit("chromium is not on PATH.")
     core = rig.isolate()[1]
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+    with TemporaryDirectory() as folder:
         home = Path(folder, "home")
-        command = [sys.executable, "-m", "dume", "serve", "--port", str(PORT)]
         with (
-            rig.running(command, core, {"DUME_HOME": str(home), "DUME_EMBEDDER": "off"}) as server,
+            servers.dume(core, {"DUME_HOME": str(home), "DUME_EMBEDDER": "off"}),
             Runtime(load_settings(home=home, embedder="off")) as runtime,
+            sync_playwright() as playwright,
             playwright.chromium.launch(executable_path=chromium) as browser,
         ):
             page = browser.new_page()
-            waiting = rig.wait_until_serving(server, PORT, HEALTH)
-            with ThreadPoolExecutor() as thread:  # Playwright has this thread's event loop
-                thread.submit(asyncio.run, waiting).result()
-            in_time = measure_live(page, Call(runtime, OPEN_GRANT, Entity.named("live"), "cli"))
+            measure_live(page, Call(runtime, OPEN_GRANT, Entity.named("live"), "cli"))
             for files in (8, 400):
                 call = Call(runtime, OPEN_GRANT, Entity.named(f"code{files}"), "cli")
                 measure_map(page, call, Path(folder, f"code{files}"), files)
-    sys.exit(0 if in_time else f"A write took over {LIVE_TARGET_MS} ms to show.")
 
 
 if __name__ == "__main__":

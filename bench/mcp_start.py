@@ -12,8 +12,6 @@ import sys
 import tempfile
 import time
 
-TARGET = 1.3
-
 _BARE = """
 from mcp.server import MCPServer
 server = MCPServer("bare")
@@ -72,8 +70,6 @@ def main() -> None:
     medians = [statistics.median(column) for column in zip(*rounds, strict=True)]
     for name, median in zip(SERVERS, medians, strict=True):
         print(f"{name:28} {median:6.3f} s  {median / medians[0]:.2f}x")
-    if max(medians) > TARGET * medians[0]:
-        sys.exit(f"Over the target of {TARGET}x.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ second. Peak memory is the process's highest resident size.
 """
 
 import argparse
-import asyncio
 import gzip
 import json
 import multiprocessing
@@ -27,14 +26,14 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from bench import servers
 from bench.loadkit import rig
 from bench.loadkit.report import table
-from bench.prompt_cache import HEALTH
+from bench.servers import CHAT
 
 MB = 1 << 20
-PORT, UPSTREAM_PORT = 8095, 8081
-URL = f"http://127.0.0.1:{PORT}"
-CHAT = "/v1/chat/completions"
+UPSTREAM_PORT = 8081
+URL = f"http://127.0.0.1:{servers.DUME_PORT}"
 CAP_BYTES = 3 << 30
 PROSE = "The build failed again, so we looked at the logs of the second worker. "
 MARKUP = "<div class='a'><p>[x](y) `z` **dume** <task>\n```\n> q\n</p>"
@@ -174,12 +173,9 @@ def send(case: Case, body: bytes) -> int:
 
 def run(case: Case, core: int) -> list[str]:
     body = case.body()
-    command = [sys.executable, "-m", "dume", "serve", "--port", str(PORT)]
-    command += ["--upstream", f"http://127.0.0.1:{UPSTREAM_PORT}/v1"]
-    with rig.running(command, core, {}) as server:
+    with servers.dume(core, {}, f"http://127.0.0.1:{UPSTREAM_PORT}/v1") as server:
         resource.prlimit(server.pid, resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
-        asyncio.run(rig.wait_until_serving(server, PORT, HEALTH))
-        httpx.get(f"{URL}/openapi.json", trust_env=False, timeout=60)
+        server.http.get("/openapi.json")
         with health_waits() as waits, ThreadPoolExecutor(case.at_once) as senders:
             began = time.monotonic()
             statuses = Counter(senders.map(send, [case] * case.at_once, [body] * case.at_once))

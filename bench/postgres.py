@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import psycopg
+
+from bench.common import free_port
 
 
 def find_programs() -> Path | None:
@@ -29,8 +30,7 @@ class Postgres:
         self._user = "nobody" if os.getuid() == 0 else None  # it refuses to run as root
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"postgresql://dume@127.0.0.1:{self.port}/postgres"
         initdb = ["-D", "data", "-U", "dume", "--auth=trust", "--no-sync", "--no-locale"]
         if self._spawn("initdb", *initdb).wait():

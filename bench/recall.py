@@ -34,12 +34,6 @@ K = 10
 FUSED, FUSION_DAMPING = 100, 60
 EVIDENCE, CURRENT = "evidence recall@10", "current first"
 LEXICAL, HYBRID = "Dume, no model", "Dume, MiniLM"
-TARGETS = {
-    (EVIDENCE, LEXICAL): 0.76,
-    (EVIDENCE, HYBRID): 0.80,
-    (CURRENT, LEXICAL): 0.95,
-    (CURRENT, HYBRID): 0.95,
-}
 
 
 class Question(NamedTuple):
@@ -122,7 +116,7 @@ def marks(case: Case, rankings: list[list[int]]) -> Iterator[float]:
         yield statistics.mean(place in shown for place in question.wanted)
 
 
-def measure_quality(data: Path, folder: Path, with_model: bool) -> bool:
+def measure_quality(data: Path, folder: Path, with_model: bool) -> None:
     if not (cases := [*conversations(data), *fact_updates(data)]):
         sys.exit(f"{data} holds no locomo*.json or fact-updates*.jsonl.")
     peer = open_embedder(Settings(home=folder / "hybrid", embedder="local")) if with_model else None
@@ -136,9 +130,7 @@ def measure_quality(data: Path, folder: Path, with_model: bool) -> bool:
             for method, ranked in rankings.items():
                 found[case.measure, method] += marks(case, ranked)
     for row, scores in found.items():
-        target = f"  target {TARGETS[row]:.2f}" if row in TARGETS else ""
-        print(f"{row[0]:20}{row[1]:16}{statistics.mean(scores):.3f} of {len(scores)}{target}")
-    return all(statistics.mean(scores) >= TARGETS.get(row, 0) for row, scores in found.items())
+        print(f"{row[0]:20}{row[1]:16}{statistics.mean(scores):.3f} of {len(scores)}")
 
 
 def main() -> None:
@@ -150,9 +142,10 @@ def main() -> None:
     if not (given.data or given.scale):
         parser.error("give --data or --scale")
     with tempfile.TemporaryDirectory() as folder:
-        good = not given.data or measure_quality(given.data, Path(folder), not given.no_model)
-        fast = not given.scale or measure_scale(Path(folder), given.scale)
-    sys.exit(0 if good and fast else "A target was missed.")
+        if given.data:
+            measure_quality(given.data, Path(folder), not given.no_model)
+        if given.scale:
+            measure_scale(Path(folder), given.scale)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
+from bench.common import operate
 from dume.access.grant import Grant
 from dume.core.names import Entity
 from dume.ops.memories import Added, add_memories
-from dume.ops.operation import Call, Operation
+from dume.ops.operation import Call
 from dume.ops.recall import Results, recall
 from dume.runtime import Runtime
 from dume.search.terms import any_of, query_terms
@@ -36,15 +37,16 @@ def opened(home: Path, embedder: str, **settings: Any) -> Runtime:
 
 def add(runtime: Runtime, entity: str, memories: list[dict[str, Any]]) -> list[str]:
     """Returns once they are embedded."""
-    added = cast(Added, _run(runtime, entity, add_memories, memories=memories))
+    added = cast(Added, operate(add_memories, _call(runtime, entity), memories=memories))
     runtime.recall.embed_pending(GRANT.tenant, Entity.named(entity))
     return added.ids
 
 
 def ask(runtime: Runtime, entity: str, query: str, *, lexical: bool = False) -> Results:
-    return cast(Results, _run(runtime, entity, recall, query=query, k=10, lexical=lexical))
+    return cast(
+        Results, operate(recall, _call(runtime, entity), query=query, k=10, lexical=lexical)
+    )
 
 
-def _run(runtime: Runtime, entity: str, operation: Operation, **body: object) -> object:
-    call = Call(runtime, GRANT, Entity.named(entity), "rest")
-    return operation(call, dict(operation.input.model_validate(body)))
+def _call(runtime: Runtime, entity: str) -> Call:
+    return Call(runtime, GRANT, Entity.named(entity), "rest")

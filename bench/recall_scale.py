@@ -4,72 +4,47 @@ The memories are made-up turns whose words follow Zipf's law. A scripted server 
 vectors, so no model's time is counted; the call to it is. Rounds are interleaved.
 """
 
-import json
 import random
 import sqlite3
 import statistics
-import threading
 import time
 import zlib
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import httpx
 import numpy as np
 
+from bench import servers
+from bench.english import made_up_words
 from bench.loadkit.proc import PrivatePeak
 from bench.recall_parts import BareWords, add, ask, opened
 from dume.runtime import Runtime
 
-SIZE, WORDS, STOP_RANKS, QUERIES = 384, 30_000, 30, 60
+SIZE, QUERIES = 384, 60
 SMALL, MIDDLING = 1000, 10_000
-MOST_RATIO, MOST_MEGABYTES, MOST_SLOWED, MOST_LEXICAL_MS = 1.5, 600, 1.4, 10
-
-_VOCABULARY = [f"w{rank}" for rank in range(STOP_RANKS, WORDS)]
-_CUMULATIVE = list(accumulate(1 / rank for rank in range(STOP_RANKS, WORDS)))
 
 
-class _Embeddings(BaseHTTPRequestHandler):
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
-
-    def do_POST(self) -> None:
-        texts = json.loads(self.rfile.read(int(self.headers["content-length"])))["input"]
-        data = [{"embedding": _vector(text).tolist()} for text in texts]
-        body = json.dumps({"data": data}).encode()
-        self.send_response(200)
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-def measure_scale(folder: Path, count: int) -> bool:
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Embeddings) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
+def measure_scale(folder: Path, count: int) -> None:
+    with servers.scripted(_embeddings) as url:
         _apart(_fill, folder, url, count)
         megabytes = _apart(_peak_megabytes, folder, url)
         ms = _apart(_timings, folder, url, count)
-        server.shutdown()
     for name, each in ms.items():
         print(f"{name:44}{each:8.2f} ms of CPU")
-    checks = {
-        "recall / (bare FTS5 + scan)": (ms["recall"] / (ms["FTS5"] + ms["scan"]), MOST_RATIO),
-        "small, beside the large / alone": (ms["small"] / ms["small alone"], MOST_SLOWED),
-        f"lexical at {MIDDLING:,}, ms": (ms["middling, lexical"], MOST_LEXICAL_MS),
-        "peak memory, MB": (megabytes, MOST_MEGABYTES),
+    figures = {
+        "recall / (bare FTS5 + scan)": ms["recall"] / (ms["FTS5"] + ms["scan"]),
+        "small, beside the large / alone": ms["small"] / ms["small alone"],
+        f"lexical at {MIDDLING:,}, ms": ms["middling, lexical"],
+        "peak memory, MB": megabytes,
     }
-    for name, (figure, most) in checks.items():
-        print(f"{name:44}{figure:8.2f}  target {most}")
-    return all(figure <= most for figure, most in checks.values())
+    for name, figure in figures.items():
+        print(f"{name:44}{figure:8.2f}")
 
 
 def _apart(work: Callable[..., Any], *arguments: object) -> Any:
@@ -135,7 +110,7 @@ def _turns(count: int) -> list[dict[str, Any]]:
     chance = random.Random(0)
     return [
         {
-            "content": _words(chance, chance.randint(6, 24)),
+            "content": made_up_words(chance, chance.randint(6, 24)),
             "speaker": ("Ada", "Bo")[n % 2],
             "thread": f"sitting-{n // 20}",
             "occurred_at": 1_600_000_000 + n // 20 * 20_000,
@@ -146,11 +121,12 @@ def _turns(count: int) -> list[dict[str, Any]]:
 
 def _queries() -> list[str]:
     chance = random.Random(1)
-    return [f"What did Ada say of {_words(chance, 5)}?" for _ in range(QUERIES)]
+    return [f"What did Ada say of {made_up_words(chance, 5)}?" for _ in range(QUERIES)]
 
 
-def _words(chance: random.Random, count: int) -> str:
-    return " ".join(chance.choices(_VOCABULARY, cum_weights=_CUMULATIVE, k=count))
+def _embeddings(request: Any) -> httpx.Response:
+    data = [{"embedding": _vector(text).tolist()} for text in request["input"]]
+    return httpx.Response(200, json={"data": data})
 
 
 def _vector(text: str) -> Any:

@@ -13,27 +13,23 @@ so "it was X, but no longer" counts as giving X. `python -m bench.smollm` makes 
 """
 
 import argparse
-import json
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import httpx
 
+from bench import servers
 from bench.loadkit import rig
 from bench.loadkit.report import table
-from bench.prompt_cache import serving
+from bench.servers import CHAT
 
 Json = dict[str, Any]
 
-MODEL_PORT, RELAY_PORT, DUME_PORT = 8080, 8081, 8095
-CHAT = "/v1/chat/completions"
 # The model that a request names tells the relay who is to answer it.
 REAL, SCRIPTED = "real", "scripted"
 SCRIPTED_REPLY = "All right."
@@ -98,11 +94,10 @@ ROWS = {
 }
 
 
-class Relay(ThreadingHTTPServer):
+class Relay:
     """Stands between the gateway and the model, and keeps the last prompt that it got."""
 
     def __init__(self, llama: httpx.Client | None) -> None:
-        super().__init__(("127.0.0.1", RELAY_PORT), RelayHandler)
         self.llama = llama
         self.scripted_reply = SCRIPTED_REPLY
         self.last_prompt: list[Json] = []
@@ -114,33 +109,6 @@ class Relay(ThreadingHTTPServer):
         message = {"role": "assistant", "content": self.scripted_reply}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         return httpx.Response(200, json={"object": "chat.completion", "choices": [choice]})
-
-
-class RelayHandler(BaseHTTPRequestHandler):
-    server: Relay
-    disable_nagle_algorithm = True
-
-    def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        response = self.server.answer(request)
-        self.send_response(response.status_code)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(response.content)))
-        self.end_headers()
-        self.wfile.write(response.content)
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Failures reach the benchmark through the gateway, so a log would only be noise."""
-
-
-@contextmanager
-def relaying(llama: httpx.Client | None) -> Iterator[Relay]:
-    with Relay(llama) as relay:
-        Thread(target=relay.serve_forever).start()
-        try:
-            yield relay
-        finally:
-            relay.shutdown()
 
 
 class Conversation:
@@ -244,15 +212,11 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     given = arguments()
     dume_core, model_core = rig.isolate()
-    llama_command = ["llama-server", "--model", given.model.absolute(), "--ctx-size", "2048"]
-    llama_command += ["--parallel", "1", "--threads", "1", "--flash-attn", "off"]
-    dume_command = [given.python.absolute(), "-m", "dume", "serve"]
-    dume_command += ["--upstream", f"http://127.0.0.1:{RELAY_PORT}/v1"]
-    dume_env = {"DUME_EMBEDDER": "off"}  # there is no network to fetch one from
-    with ExitStack() as servers:
-        llama = servers.enter_context(serving(llama_command, MODEL_PORT, model_core, {}))
-        relay = servers.enter_context(relaying(llama))
-        dume = servers.enter_context(serving(dume_command, DUME_PORT, dume_core, dume_env))
+    env = {"DUME_EMBEDDER": "off"}  # there is no network to fetch one from
+    with ExitStack() as running:
+        relay = Relay(running.enter_context(servers.llama(given.model, 2048, model_core)).http)
+        url = running.enter_context(servers.scripted(relay.answer))
+        dume, _ = running.enter_context(servers.dume(dume_core, env, url, given.python.absolute()))
         chosen = [name for name in ROWS if name in given.rows]
         rows = [run_row(name, dume, relay, shows=given.show) for name in chosen]
     print(table(["row", "cases", "gives the new value alone", "gives the old value"], rows))

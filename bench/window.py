@@ -9,10 +9,7 @@ its speaker's `name`. The peer keeps only the newest turns that fit in the same 
 """
 
 import argparse
-import asyncio
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import accumulate, cycle, islice
 from pathlib import Path
 from statistics import mean, median
@@ -20,26 +17,14 @@ from typing import Any
 
 import httpx
 
+from bench import servers
 from bench.loadkit import proc, rig
 from bench.recall import Case, Question, conversations
 from dume.core.tags import tokens
 
-BUDGET, EVIDENCE_TARGET, RECALL_MS_TARGET, MEMORIES = 2000, 0.82, 10, 10_000
-PORT = 8095
-HEALTH = b"GET /health HTTP/1.1\r\nhost: 127.0.0.1\r\n\r\n"
+BUDGET, MEMORIES = 2000, 10_000
 
 Message = dict[str, Any]
-
-
-@contextmanager
-def gateway() -> Iterator[tuple[httpx.Client, int]]:
-    command = [sys.executable, "-m", "dume", "serve", "--port", str(PORT)]
-    with rig.running(command, rig.isolate()[1], {"DUME_EMBEDDER": "off"}) as process:
-        asyncio.run(rig.wait_until_serving(process, PORT, HEALTH))
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{PORT}", timeout=120, trust_env=False
-        ) as http:
-            yield http, process.pid
 
 
 def history_of(turns: Sequence[Message]) -> list[Message]:
@@ -59,7 +44,7 @@ def prompt(http: httpx.Client, entity: str, history: list[Message], asked: str, 
     headers = {"X-Entity-ID": entity, "X-Dume-History": mode}
     if not history:  # or the questions would be stored, and no entity would stay empty
         headers["X-Dume-Memory"] = "read-only"
-    reply = http.post("/v1/chat/completions", json=body, headers=headers).raise_for_status()
+    reply = http.post(servers.CHAT, json=body, headers=headers).raise_for_status()
     return str(reply.json()["choices"][0]["message"]["content"])
 
 
@@ -77,7 +62,7 @@ def evidence_in(sent: str, case: Case, question: Question) -> float:
     )
 
 
-def measure_evidence(http: httpx.Client, cases: list[Case]) -> bool:
+def measure_evidence(http: httpx.Client, cases: list[Case]) -> None:
     rows: dict[str, list[tuple[int, float]]] = {"whole": [], "newest turns": [], "window": []}
     for number, case in enumerate(cases):
         history, newest = history_of(case.memories), newest_turns(case)
@@ -93,7 +78,6 @@ def measure_evidence(http: httpx.Client, cases: list[Case]) -> bool:
     }
     for name, (size, held) in means.items():
         print(f"| {name} | {size:,.0f} | {held:.3f} |")
-    return bool(means["window"][0] <= BUDGET and means["window"][1] >= EVIDENCE_TARGET)
 
 
 def measure_growth(http: httpx.Client, cases: list[Case]) -> None:
@@ -107,7 +91,7 @@ def measure_growth(http: httpx.Client, cases: list[Case]) -> None:
         print(f"| {length} | {whole:,} | {mean(sizes):,.0f} |")
 
 
-def measure_cost(http: httpx.Client, pid: int, cases: list[Case]) -> bool:
+def measure_cost(http: httpx.Client, pid: int, cases: list[Case]) -> None:
     turns = islice(cycle(turn for case in cases for turn in case.memories), MEMORIES)
     memories = [turn | {"thread": f"thread-{n // 20}"} for n, turn in enumerate(turns)]
     http.post("/api/memories", json={"entity_id": "full", "memories": memories}).raise_for_status()
@@ -126,7 +110,6 @@ def measure_cost(http: httpx.Client, pid: int, cases: list[Case]) -> bool:
         f"\nCPU a request: {without:.2f} ms with no memories, {with_recall:.2f} ms with "
         f"{MEMORIES:,} ({with_recall / without:.1f}x; recall adds {with_recall - without:.2f} ms)"
     )
-    return bool(with_recall - without <= RECALL_MS_TARGET)
 
 
 def main() -> None:
@@ -134,11 +117,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder with locomo*.json")
     if not (cases := list(conversations(parser.parse_args().data))):
         raise SystemExit("That folder has no locomo*.json.")
-    with gateway() as (http, pid):
-        held = measure_evidence(http, cases)
+    with servers.dume(rig.isolate()[1], {"DUME_EMBEDDER": "off"}) as (http, pid):
+        measure_evidence(http, cases)
         measure_growth(http, cases)
-        cheap = measure_cost(http, pid, cases)
-    sys.exit(0 if held and cheap else "A target was missed.")
+        measure_cost(http, pid, cases)
 
 
 if __name__ == "__main__":

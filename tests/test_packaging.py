@@ -5,23 +5,22 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
-import time
 import tomllib
 import venv
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import distribution
 from itertools import chain
 from pathlib import Path
-from threading import Thread
 
 import httpx
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+from bench.common import free_port, wait_until
+from tests.support.upstream import Upstream
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -78,16 +77,13 @@ def checkout(tmp_path):
 @pytest.fixture
 def upstream():
     """Answers the check at start-up, which would otherwise go to a real Ollama."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
-        Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1"
-        server.shutdown()
+    with Upstream() as server:
+        yield server.url
 
 
 @pytest.fixture
 def port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return str(listener.getsockname()[1])
+    return str(free_port())
 
 
 @contextmanager
@@ -95,20 +91,17 @@ def serving(command, port, **options):
     client = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30)
     with client, subprocess.Popen(command, **options) as server:
         try:
-            wait_until_ready(client, server)
+            wait_until(lambda: is_ready(client, server), timeout=60)
             yield client
         finally:
             server.terminate()
 
 
-def wait_until_ready(client, server):
-    deadline = time.monotonic() + 60
-    while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if client.get("/ready").is_success:
-                return
-        time.sleep(0.05)
-    pytest.fail(f"never became ready; exit code {server.poll()}")
+def is_ready(client, server):
+    assert server.poll() is None, "it exited"
+    with suppress(httpx.TransportError):
+        return client.get("/ready").is_success
+    return False
 
 
 def assert_remembers(client):

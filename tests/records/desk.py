@@ -4,6 +4,7 @@ import asyncio
 import json
 import uuid
 
+from bench.common import operate
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.gateway.directives import Place
@@ -55,9 +56,8 @@ class Desk:
 
     def do(self, name, origin="cli", /, **given):
         """Returns the answer as JSON, or the id of the proposal that it became."""
-        operation = BY_NAME[name]
         try:
-            answer = operation(self.call(origin), dict(operation.input.model_validate(given)))
+            answer = operate(BY_NAME[name], self.call(origin), **given)
         except HeldError as held:
             return {"held": held.proposal_id}
         return answer.model_dump(mode="json")

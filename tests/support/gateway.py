@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import time
 from contextlib import suppress
 from itertools import count
@@ -11,24 +10,11 @@ from weakref import WeakSet
 
 import httpx
 
+from bench.common import free_port, wait_until
 from tests.support import caps, chat, forks
 
 SETTING_PREFIXES = ("DUME_", "UPSTREAM_", "DEFAULT_ENTITY_ID")
 _gateways = WeakSet()
-
-
-def wait_until(condition, timeout=10):
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"still false after {timeout} s"
-        time.sleep(0.01)
-    return result
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def error_of(response, status):

@@ -10,6 +10,7 @@ from contextlib import closing
 import lmdb
 import pytest
 
+from bench.common import operate
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
 from dume.ops.operation import Call
@@ -29,7 +30,7 @@ def doing(runtime):
     call = Call(runtime, OPEN_GRANT, Entity.named("default"), "cli")
 
     def do(name, **given):
-        return BY_NAME[name](call, dict(BY_NAME[name].input.model_validate(given)))
+        return operate(BY_NAME[name], call, **given)
 
     return do
 
