@@ -11,7 +11,7 @@ from dume.access.grant import OPEN_GRANT, Grant
 from dume.core.names import Entity
 from dume.runtime import Runtime
 from dume.settings import load_settings
-from dume.store.contract import Change
+from dume.store.contract import CellChange
 from dume.store.spaces import Space
 from dume.surfaces.inspector.events import notices_after, take_batch
 from tests.support.cli import Cli
@@ -87,7 +87,7 @@ def test_a_history_entry_that_forgetting_rewrote_is_told_once_and_in_its_place()
         key = bytes(16) + (5).to_bytes(8) + bytes(2)
         store = SimpleNamespace(
             head=lambda: 9,
-            changes=lambda _: [Change(Space.HISTORY, OPEN_GRANT.tenant, key, b"entry", 9)],
+            changes=lambda _: [CellChange(Space.HISTORY, OPEN_GRANT.tenant, key, b"entry", 9)],
         )
         return [each[:2] for each in notices_after(store, OPEN_GRANT.tenant, None, after)[0]]
 

@@ -7,7 +7,7 @@ import uuid
 from bench.common import operate
 from dume.access.grant import OPEN_GRANT
 from dume.core.names import Entity
-from dume.gateway.directives import Place
+from dume.gateway.directives import DirectivePlace
 from dume.gateway.scribe import Dictation, Scribe
 from dume.intake.crawl import Crawl
 from dume.intake.jobs import PathJob
@@ -78,7 +78,7 @@ class Desk:
 
     def chat(self, text, origin="human"):
         """One message of one long conversation. Returns its outcomes."""
-        place = Place(lambda _: _HERE, lambda: [_HERE])
+        place = DirectivePlace(lambda _: _HERE, lambda: [_HERE])
         dictation = Dictation(said_in(text, origin), Layers(self.entity), OPEN_GRANT, place)
         return asyncio.run(Scribe(self.runtime).commit(dictation))
 

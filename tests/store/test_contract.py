@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from dume.core.errors import ConflictError, InvalidError, LimitError, StoreError, TooLargeError
-from dume.store.contract import KEPT_REVISIONS, Actor, Cell, Change, Once, Quota, Receipt
+from dume.store.contract import KEPT_REVISIONS, Actor, Cell, CellChange, Once, Quota, Receipt
 from dume.store.spaces import Space
 from tests.support.cells import ALICE, BOB, SPACE, contents, put, putting, writer_held
 
@@ -47,7 +47,7 @@ def test_a_snapshot_and_the_feed_stand_still(store):
         put(store, {b"b": b"2"})
         assert (snapshot.revision, snapshot.get(SPACE, b"b")) == (1, b"1")
         assert contents(store)[b"b"] == b"2"
-    assert list(feed) == [Change(SPACE, ALICE.tenant, b"b", b"1", 1)]
+    assert list(feed) == [CellChange(SPACE, ALICE.tenant, b"b", b"1", 1)]
 
 
 def test_a_read_inside_decide_sees_only_what_is_committed(store):
@@ -68,7 +68,7 @@ def test_a_write_that_changes_nothing_takes_no_revision(store):
     put(store, {b"k": b"v"})
     assert put(store, {b"k": b"v", b"absent": None}).revision == 1
     assert store.write(there_and_back, by=ALICE).result().revision == 1
-    assert list(store.changes(0)) == [Change(SPACE, ALICE.tenant, b"k", b"v", 1)]
+    assert list(store.changes(0)) == [CellChange(SPACE, ALICE.tenant, b"k", b"v", 1)]
 
 
 @pytest.mark.parametrize("error", [ConflictError("no"), SystemExit(), asyncio.CancelledError()])
@@ -227,7 +227,10 @@ def test_a_load_is_an_ordinary_change_to_followers(store):
 
 
 def test_a_load_into_a_new_store_keeps_revisions(store):
-    dump = [Change(SPACE, ALICE.tenant, b"a", b"1", 70), Change(SPACE, ALICE.tenant, b"b", b"", 3)]
+    dump = [
+        CellChange(SPACE, ALICE.tenant, b"a", b"1", 70),
+        CellChange(SPACE, ALICE.tenant, b"b", b"", 3),
+    ]
     assert store.load(lambda: dump, 75) == 76
     assert (list(store.dump()), list(store.changes(0))) == (dump, dump[::-1])
 

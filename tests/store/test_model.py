@@ -6,7 +6,7 @@ from contextlib import closing
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dume.store.contract import SYSTEM_TENANT, Actor, Cell, Change, Tenant
+from dume.store.contract import SYSTEM_TENANT, Actor, Cell, CellChange, Tenant
 from dume.store.spaces import Space
 
 # Neighbouring spaces and the extreme tenants and bytes are where a scan would run over.
@@ -34,7 +34,7 @@ def follow(model, tenant, edits, head):
     for (space, key), value in {(space, key): value for space, key, value in edits}.items():
         known = model.get((space, tenant, key))
         if value != (known.value if known else None):
-            model[space, tenant, key] = Change(space, tenant, key, value, head + 1)
+            model[space, tenant, key] = CellChange(space, tenant, key, value, head + 1)
     return max((change.revision for change in model.values()), default=0)
 
 

@@ -16,7 +16,7 @@ from dume.core.errors import (
 )
 from dume.core.names import Entity, name_hash
 from dume.core.values import MAX_VALUE_BYTES, from_typed
-from dume.gateway.outcomes import Outcome, rejected, subject_of
+from dume.gateway.outcomes import DirectiveOutcome, rejected, subject_of
 from dume.gateway.turn.read import Said
 from dume.kinds.cabinet.changes import AddWorkflow
 from dume.kinds.conversations.audience import Audience, seen_by
@@ -57,7 +57,7 @@ _FEW_FILES = 3  # words that are in more are common there
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class DirectivePlace:
     """Where in a conversation some directives stand."""
 
     mark_of: Callable[[Directive], bytes] = lambda _: b""
@@ -66,7 +66,7 @@ class Place:
     may_be_resent: bool = False
     owner: bytes = Person().owner  # who speaks there; they can forget no other person's turns
 
-    def part(self, number: int) -> "Place":
+    def part(self, number: int) -> "DirectivePlace":
         """For one of the revisions of a message that takes several."""
         return replace(self, turn=partial(bytes, self.turn() + number.to_bytes(2)))
 
@@ -79,7 +79,7 @@ class Place:
 class Translated(NamedTuple):
     directive: Directive
     asks: list[Ask]
-    outcome: Outcome | None = None  # if it is known without a commit
+    outcome: DirectiveOutcome | None = None  # if it is known without a commit
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ class Translator:
     records: Records
     author: Author
     layers: Layers
-    place: Place
+    place: DirectivePlace
 
     @property
     def entity(self) -> Entity:
@@ -105,7 +105,9 @@ class Translator:
         if directive.problem:
             return Translated(directive, [], rejected(directive, directive.problem))
         if directive.verb in _ONLY_ONCE and self._was_applied(directive):
-            return Translated(directive, [], Outcome(directive.verb, "committed", _DONE_BEFORE))
+            return Translated(
+                directive, [], DirectiveOutcome(directive.verb, "committed", _DONE_BEFORE)
+            )
         try:
             if directive.verb == "forget":
                 changes, note = self._forgetting(directive.value)
@@ -230,17 +232,21 @@ def _spared(files: Collection[Summary]) -> str:
     return f"These files stay, unless you quote a phrase from one: {names}"
 
 
-def outcomes_of(directive: Directive, results: Sequence[commit.Outcome[Any]]) -> list[Outcome]:
+def outcomes_of(
+    directive: Directive, results: Sequence[commit.Outcome[Any]]
+) -> list[DirectiveOutcome]:
     """One for all of a directive's changes that committed, and one for each of the others."""
     subject = subject_of(directive)
     committed = [each for each in results if each.fate == "committed"]
     outcomes = []
     if committed or not results:
         remarks = filter(None, (directive.note, _remark(directive, committed)))
-        outcomes.append(Outcome(subject, "committed", "; ".join(remarks)))
+        outcomes.append(DirectiveOutcome(subject, "committed", "; ".join(remarks)))
     for each in results:
         if each.proposal:
-            outcomes.append(Outcome(subject, "held", each.proposal.reason, each.proposal.id))
+            outcomes.append(
+                DirectiveOutcome(subject, "held", each.proposal.reason, each.proposal.id)
+            )
         elif each.error:
             outcomes.append(rejected(directive, each.error.message)._replace(fate=each.fate))
     return outcomes

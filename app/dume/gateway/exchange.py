@@ -30,7 +30,7 @@ from dume.gateway.turn.read import Turn, located, read_turn
 from dume.gateway.turn.wishes import wish_of
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.relay import Relay
-from dume.gateway.writing import Writer, Written
+from dume.gateway.writing import CarriedOut, Writer
 from dume.kinds.documents.freshness import working_in
 from dume.wire.history import Reading, Repeat
 
@@ -66,7 +66,7 @@ async def converse(
         # Write what the request asks for.
         wish = await sized(request, partial(wish_of, turn)) if turn.voice or turn.said else None
         writer = Writer(services, request, turn, sequel, layout.audience)
-        written = Written([])
+        written = CarriedOut([])
         if turn.has_memory and route.converses:
             with sparing:
                 await keep_project(runtime, request.grant, turn)

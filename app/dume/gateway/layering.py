@@ -6,8 +6,8 @@ from itertools import islice
 
 from dume.core.errors import excerpt
 from dume.core.names import Entity
-from dume.gateway.directives import Place
-from dume.gateway.outcomes import Outcome, subject_of
+from dume.gateway.directives import DirectivePlace
+from dume.gateway.outcomes import DirectiveOutcome, subject_of
 from dume.gateway.turn.read import Said, Turn
 from dume.gateway.undoing import aimed_undo
 from dume.kinds.memories.reading import list_memories
@@ -21,7 +21,9 @@ _OVERVIEWED = 10
 _OVERRIDDEN = "this project has a value of its own, which wins here."
 
 
-def aimed(said: Sequence[Said], turn: Turn, snapshot: Snapshot, place: Place) -> list[Said]:
+def aimed(
+    said: Sequence[Said], turn: Turn, snapshot: Snapshot, place: DirectivePlace
+) -> list[Said]:
     """An undo, approval or rejection follows what it answers, with no `global` of its own."""
     found = []
     for position, each in enumerate(said):
@@ -38,8 +40,8 @@ def aimed(said: Sequence[Said], turn: Turn, snapshot: Snapshot, place: Place) ->
 
 
 def with_remarks(
-    outcomes: Sequence[Outcome], said: Sequence[Said], layers: Layers, snapshot: Snapshot
-) -> list[Outcome]:
+    outcomes: Sequence[DirectiveOutcome], said: Sequence[Said], layers: Layers, snapshot: Snapshot
+) -> list[DirectiveOutcome]:
     """The user must hear where a directive has done less than it seems to."""
     directives = [each.directive for each in said if not each.directive.problem]
     own_keys = {subject_of(each) for each in directives if not each.is_global}

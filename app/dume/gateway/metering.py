@@ -10,7 +10,7 @@ from dume.core.errors import DumeError
 from dume.core.redaction import redact
 from dume.core.tags import BYTES_PER_TOKEN, tokens
 from dume.gateway.fullness import Usage
-from dume.gateway.outcomes import Outcome
+from dume.gateway.outcomes import DirectiveOutcome
 from dume.gateway.preparing import Prepared
 from dume.gateway.routes import Route
 from dume.gateway.turn.read import Turn
@@ -53,8 +53,8 @@ class Meter:
         self.conversation = ""
         self.context_tokens: int | None = None
         self.prepared: Prepared | None = None
-        self.human: Sequence[Outcome] = ()
-        self.assistant: Sequence[Outcome] = ()
+        self.human: Sequence[DirectiveOutcome] = ()
+        self.assistant: Sequence[DirectiveOutcome] = ()
         self.reply: Reply | None = None
         self.usage = Usage(0, 0)
 

@@ -27,7 +27,7 @@ _HEADER_SAFE = "".join(sorted(set(map(chr, range(0x20, 0x7F))) - set('%"\\')))
 _PLAIN = re.compile(f"[{re.escape(_HEADER_SAFE)}]*")
 
 
-class Outcome(NamedTuple):
+class DirectiveOutcome(NamedTuple):
     subject: str  # the key, or else the verb
     fate: Fate
     remark: str = ""  # why it did not commit, or what to know of the commit
@@ -48,11 +48,11 @@ def subject_of(directive: Directive) -> str:
     return directive.verb
 
 
-def rejected(directive: Directive, cause: str) -> Outcome:
-    return Outcome(subject_of(directive), "refused", redact(cause).text)
+def rejected(directive: Directive, cause: str) -> DirectiveOutcome:
+    return DirectiveOutcome(subject_of(directive), "refused", redact(cause).text)
 
 
-def receipt_headers(outcomes: Sequence[Outcome]) -> list[tuple[bytes, bytes]]:
+def receipt_headers(outcomes: Sequence[DirectiveOutcome]) -> list[tuple[bytes, bytes]]:
     lists = {
         b"x-dume-committed": [_member(each, "note") for each in outcomes if each.committed],
         b"x-dume-held": [_member(each, "cause") for each in outcomes if each.fate == "held"],
@@ -61,7 +61,7 @@ def receipt_headers(outcomes: Sequence[Outcome]) -> list[tuple[bytes, bytes]]:
     return [(name, _bounded(members).encode()) for name, members in lists.items() if members]
 
 
-def notices(outcomes: Sequence[Outcome]) -> list[str]:
+def notices(outcomes: Sequence[DirectiveOutcome]) -> list[str]:
     sentences = [_sentence(each) for each in outcomes if each.remark]
     more = len(sentences) - _NOTICES
     return [*sentences[:_NOTICES], f"and {more} more"] if more > 0 else sentences
@@ -79,7 +79,7 @@ def also_held(requests: Sequence[Request]) -> list[str]:
     ]
 
 
-def _sentence(outcome: Outcome) -> str:
+def _sentence(outcome: DirectiveOutcome) -> str:
     subject, remark = outcome.subject, outcome.remark
     if subject in _REPORTED and outcome.committed:
         return f"{remark} Tell the user."
@@ -95,7 +95,7 @@ def header_text(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else quote(text, safe=_HEADER_SAFE)
 
 
-def _member(outcome: Outcome, parameter: str) -> str:
+def _member(outcome: DirectiveOutcome, parameter: str) -> str:
     text = header_text(outcome.remark[:_REMARK_CHARACTERS])
     remark = f';{parameter}="{text}"' if text else ""
     return header_text(outcome.subject) + remark

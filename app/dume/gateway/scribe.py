@@ -13,8 +13,14 @@ from typing import NamedTuple, TypeVar
 
 from dume.access.grant import Grant
 from dume.core.errors import DumeError
-from dume.gateway.directives import READING_VERBS, Place, Translated, Translator, outcomes_of
-from dume.gateway.outcomes import Outcome, rejected
+from dume.gateway.directives import (
+    READING_VERBS,
+    DirectivePlace,
+    Translated,
+    Translator,
+    outcomes_of,
+)
+from dume.gateway.outcomes import DirectiveOutcome, rejected
 from dume.gateway.turn.read import Said
 from dume.projects.layers import Layers, global_target
 from dume.records.commit import Commit
@@ -35,7 +41,7 @@ class Dictation(NamedTuple):
     said: Sequence[Said]
     layers: Layers
     grant: Grant
-    place: Place = Place()
+    place: DirectivePlace = DirectivePlace()
     once: str | None = None
     decided_at: int | None = None  # for a reply, the revision that its prompt showed
 
@@ -44,9 +50,9 @@ class Scribe:
     def __init__(self, runtime: Runtime, capacity: int = 1024) -> None:
         self._records = runtime.records
         self._room = asyncio.Semaphore(capacity)
-        self._pending: set[asyncio.Task[list[Outcome]]] = set()
+        self._pending: set[asyncio.Task[list[DirectiveOutcome]]] = set()
 
-    async def commit(self, dictation: Dictation) -> list[Outcome]:
+    async def commit(self, dictation: Dictation) -> list[DirectiveOutcome]:
         """Returns once they are durable; with no outcomes if `once` has been used."""
         task = asyncio.create_task(self._write_all(dictation))
         self._pending.add(task)
@@ -57,7 +63,7 @@ class Scribe:
         while self._pending:
             await asyncio.wait(self._pending)
 
-    async def _write_all(self, dictation: Dictation) -> list[Outcome]:
+    async def _write_all(self, dictation: Dictation) -> list[DirectiveOutcome]:
         outcomes = []
         for part in _revisions(dictation):
             try:
@@ -67,7 +73,7 @@ class Scribe:
                 outcomes += [rejected(each.directive, error.message) for each in part.said]
         return outcomes
 
-    async def _write(self, dictation: Dictation) -> list[Outcome]:
+    async def _write(self, dictation: Dictation) -> list[DirectiveOutcome]:
         said, layers, grant, place, once, decided_at = dictation
         if all(each.directive.problem for each in said):
             return [rejected(each.directive, each.directive.problem) for each in said]
@@ -128,7 +134,7 @@ async def _run(is_heavy: bool, work: Callable[[], T]) -> T:
     return await asyncio.to_thread(work) if is_heavy else work()
 
 
-def _outcomes(translated: list[Translated], commit: Commit) -> list[Outcome]:
+def _outcomes(translated: list[Translated], commit: Commit) -> list[DirectiveOutcome]:
     results = iter(commit.outcomes)
     outcomes = []
     for directive, asks, outcome in translated:

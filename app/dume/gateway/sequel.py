@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct, msgpack
 
 from dume.core.directives import Directive, may_hold_directive
-from dume.gateway.outcomes import Outcome
+from dume.gateway.outcomes import DirectiveOutcome
 from dume.gateway.turn.read import Turn
 from dume.gateway.turn.reply import ChainChecksums
 from dume.gateway.turn.speakers import Speakers, reply_directives
@@ -27,7 +27,7 @@ _MAX_MARKS = 512
 
 
 class Left(Struct, frozen=True, array_like=True):
-    unsaved: Sequence[Outcome] = ()  # of the reply's directives
+    unsaved: Sequence[DirectiveOutcome] = ()  # of the reply's directives
     # The rest is for chains.
     marks: Sequence[bytes] = ()
     conversation: str = ""
@@ -72,7 +72,7 @@ class Sequel:
         self._left = self._read(cache)
 
     @property
-    def unsaved(self) -> Sequence[Outcome]:
+    def unsaved(self) -> Sequence[DirectiveOutcome]:
         """Those of the last reply's directives that did not commit."""
         return self._left.unsaved
 
@@ -97,7 +97,7 @@ class Sequel:
     def earlier_marks(self) -> list[bytes]:
         return [*self._left.marks, *_marks_in(self._turn.speakers)]
 
-    def for_history(self, reply: Reply, unsaved: Sequence[Outcome]) -> dict[bytes, bytes]:
+    def for_history(self, reply: Reply, unsaved: Sequence[DirectiveOutcome]) -> dict[bytes, bytes]:
         if self._prompt.chain or not may_hold_directive(reply.text):
             return {}
         return {self._key(ending_of(reply.text)): msgpack.encode(Left(unsaved))}

@@ -17,13 +17,13 @@ from dume.gateway.sparing import Sparing
 from dume.gateway.turn.origin import RelayedText
 from dume.gateway.turn.reply import ReplyReader
 from dume.gateway.turn.voice import may_hold_tag
-from dume.gateway.writing import Writer, Written
+from dume.gateway.writing import CarriedOut, Writer
 from dume.wire.reply import Reply
 
 
 class Settler(Struct, frozen=True):
     writer: Writer
-    written: Written  # of the request's own directives
+    written: CarriedOut  # of the request's own directives
     prepared: Prepared | None  # None without memory
     replay: Replay
     fullness: Fullness
@@ -44,7 +44,7 @@ class Settler(Struct, frozen=True):
         sized_for_reply = partial(sized, self.writer.request, reply_size=reply.size)
         entries, reader = await sized_for_reply(partial(self._read, reply, is_echo))
         if reader:
-            replied = Written([])
+            replied = CarriedOut([])
             if prepared and not is_echo and may_hold_directive(reply.text):
                 replied = await self.writer.commit_reply(reply, reader, prepared.revision)
             meter.assistant = replied.outcomes
@@ -114,7 +114,7 @@ class Settler(Struct, frozen=True):
         return entries
 
     def _sequel_entries(
-        self, reply: Reply, reader: ReplyReader, replied: Written
+        self, reply: Reply, reader: ReplyReader, replied: CarriedOut
     ) -> dict[bytes, bytes]:
         sequel, turn = self.writer.sequel, self.writer.turn
         unsaved = [each for each in replied.outcomes if not each.committed]

@@ -11,7 +11,7 @@ from itertools import islice
 
 from dume.core.directives import Directive
 from dume.core.names import Entity
-from dume.gateway.directives import Place
+from dume.gateway.directives import DirectivePlace
 from dume.gateway.outcomes import subject_of
 from dume.gateway.turn.read import Said, Turn
 from dume.gateway.turn.speakers import directives_in
@@ -33,7 +33,7 @@ _OVERTAKEN = (
 
 
 def aimed_undo(
-    undo: Said, before: Sequence[Said], turn: Turn, snapshot: Snapshot, place: Place
+    undo: Said, before: Sequence[Said], turn: Turn, snapshot: Snapshot, place: DirectivePlace
 ) -> Directive:
     """`before` stands ahead of it in its message, and so is in no journal yet."""
     directive = undo.directive
@@ -69,7 +69,7 @@ def _global_directives(turn: Turn) -> list[Directive]:
     return [each for each in directives if each.is_global and not each.problem]
 
 
-def _was_applied(snapshot: Snapshot, entity: Entity, undo: Said, place: Place) -> bool:
+def _was_applied(snapshot: Snapshot, entity: Entity, undo: Said, place: DirectivePlace) -> bool:
     """As a whole message, or as the first part of one."""
     sendings = (each.sending(undo.origin, undo.directive) for each in (place, place.part(0)))
     return any(was_applied(snapshot, entity, each) for each in sendings)

@@ -12,11 +12,11 @@ from dume.access.incoming import Incoming
 from dume.core.directives import Directive
 from dume.core.errors import DumeError, TooLargeError
 from dume.gateway.capture import seal
-from dume.gateway.directives import Place
+from dume.gateway.directives import DirectivePlace
 from dume.gateway.hearing import Hearing
 from dume.gateway.layering import aimed, personal_overview, with_remarks
 from dume.gateway.offloading import sized
-from dume.gateway.outcomes import Outcome, also_held, notices, rejected
+from dume.gateway.outcomes import DirectiveOutcome, also_held, notices, rejected
 from dume.gateway.scribe import Dictation
 from dume.gateway.sequel import Sequel, mark_of, newest_words, turn_id
 from dume.gateway.services import Services
@@ -43,8 +43,8 @@ _FORGETTING_NOTICE = (
 )
 
 
-class Written(NamedTuple):
-    outcomes: list[Outcome]
+class CarriedOut(NamedTuple):
+    outcomes: list[DirectiveOutcome]
     notices: tuple[str, ...] = ()
     marks: tuple[bytes, ...] = ()  # of the proposals that it may have left
     is_summed_up: bool = False  # the notices tell all that is remembered
@@ -61,7 +61,7 @@ class Writer(Struct, frozen=True):
     def hearing(self) -> Hearing:
         return Hearing(self.turn, self.request, self.audience.hears_private)
 
-    async def carry_out(self, wish: Wish | None) -> Written:
+    async def carry_out(self, wish: Wish | None) -> CarriedOut:
         """The directives in the request. They are durable before the upstream is called."""
         turn = self.turn
         outcomes = list(turn.refusals)
@@ -84,7 +84,7 @@ class Writer(Struct, frozen=True):
             hear = partial(self.services.learner.hear, turn, self.request.grant, outcomes)
             outcomes, sweep = await sized(self.request, partial(hear, is_private=is_private))
         if turn.is_side:
-            return Written(outcomes)
+            return CarriedOut(outcomes)
         told = [*notices(outcomes), *turn.notices, *sweep] if outcomes else [*turn.notices]
         unsaved = self._still_unsaved(outcomes) if self.sequel.unsaved else []
         if unsaved:
@@ -100,35 +100,35 @@ class Writer(Struct, frozen=True):
         judge_proposes = self.services.runtime.settings.assistant_writes == "propose"
         may_hold = judge_proposes or any(each.fate == "held" for each in outcomes)
         marks = (self._turn_mark(),) if may_hold else ()
-        return Written(outcomes, tuple(told), marks, is_summed_up)
+        return CarriedOut(outcomes, tuple(told), marks, is_summed_up)
 
-    async def commit_reply(self, reply: Reply, reader: ReplyReader, revision: int) -> Written:
+    async def commit_reply(self, reply: Reply, reader: ReplyReader, revision: int) -> CarriedOut:
         """`revision` is that of the state which the model was shown."""
         if not self.turn.writable:
-            return Written([])
+            return CarriedOut([])
         size = reply.size + self.request.known_bytes  # it reads all the history again
         try:
             said = await sized(self.request, partial(reader.said_in, reply), size)
         except TooLargeError as error:
             log.warning("A reply's directives were not saved: %s", error.message)
-            return Written([Outcome("directives", "refused", error.message)])
+            return CarriedOut([DirectiveOutcome("directives", "refused", error.message)])
         if not said:
-            return Written([])
+            return CarriedOut([])
         if self.services.runtime.settings.assistant_writes == "off":
-            return Written([rejected(each.directive, _WRITES_OFF) for each in said])
+            return CarriedOut([rejected(each.directive, _WRITES_OFF) for each in said])
         if self.turn.is_sealed or self.turn.has_private_span:
-            return Written([rejected(each.directive, _SEALED) for each in said])
+            return CarriedOut([rejected(each.directive, _SEALED) for each in said])
         mark = partial(mark_of, newest_words(self.turn.speakers))
         once = self.request.headers.get("idempotency-key")
         grant, place = self.request.grant, self._place(mark)
         dictation = Dictation(said, self.turn.layers, grant, place, once, decided_at=revision)
         outcomes = await self.services.scribe.commit(dictation)
         may_hold = any(each.fate == "held" for each in outcomes)
-        return Written(outcomes, (), tuple(mark(each.directive) for each in said if may_hold))
+        return CarriedOut(outcomes, (), tuple(mark(each.directive) for each in said if may_hold))
 
-    def _place(self, mark: Callable[[Directive], bytes]) -> Place:
+    def _place(self, mark: Callable[[Directive], bytes]) -> DirectivePlace:
         speakers = self.turn.speakers
-        return Place(
+        return DirectivePlace(
             mark_of=mark,
             earlier_marks=self.sequel.earlier_marks,
             turn=cache(partial(turn_id, speakers, self.turn.entity.id + self.turn.person.owner)),
@@ -136,18 +136,20 @@ class Writer(Struct, frozen=True):
             owner=self.turn.person.owner,
         )
 
-    async def _seal(self) -> Outcome:
+    async def _seal(self) -> DirectiveOutcome:
         try:
             erased = await asyncio.to_thread(seal, self.services.runtime, self.hearing)
         except DumeError as error:
-            return Outcome("private", "refused", error.message)
+            return DirectiveOutcome("private", "refused", error.message)
         earlier = f" Earlier turns erased: {erased}." if erased else ""
-        return Outcome("private", "committed", f"This conversation is not stored.{earlier}")
+        return DirectiveOutcome(
+            "private", "committed", f"This conversation is not stored.{earlier}"
+        )
 
     def _turn_mark(self, _: Directive | None = None) -> bytes:
         return mark_of(newest_words(self.turn.speakers))
 
-    def _still_unsaved(self, since: list[Outcome]) -> list[Outcome]:
+    def _still_unsaved(self, since: list[DirectiveOutcome]) -> list[DirectiveOutcome]:
         """Of the last reply's directives. The user may since have settled or typed one."""
         saved = {each.subject for each in since if each.committed}
         unsaved = [each for each in self.sequel.unsaved if each.subject not in saved]
@@ -156,7 +158,7 @@ class Writer(Struct, frozen=True):
             waiting = {each.id for entity in entities for each in list_proposals(snapshot, entity)}
         return [each for each in unsaved if each.fate != "held" or each.proposal_id in waiting]
 
-    def _also_held(self, told: list[Outcome]) -> list[str]:
+    def _also_held(self, told: list[DirectiveOutcome]) -> list[str]:
         """Whoever is invited to approve must hear of all that this would let through."""
         named = {each.proposal_id for each in told if each.fate == "held"}
         if not named:

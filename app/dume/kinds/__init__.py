@@ -9,7 +9,7 @@ from dume.kinds.memories.kind import Memories
 from dume.kinds.registers.kind import Registers
 from dume.records.forget import Forget
 from dume.records.kind import Kinds
-from dume.records.proposals import Proposals
+from dume.records.proposal_kind import Proposals
 
 KINDS = Kinds(
     Registers(),

@@ -9,7 +9,7 @@ from dume.core.errors import TooLargeError
 from dume.portable import backup_file
 from dume.portable.backup_file import BackupWriter, Manifest
 from dume.portable.replacing import replacing
-from dume.store.contract import Change, Store
+from dume.store.contract import CellChange, Store
 from dume.store.versions import FORMAT as STORE_FORMAT
 
 
@@ -18,7 +18,7 @@ def write_backup(store: Store, home: Path, target: Path) -> Manifest:
 
 
 def write_cells(
-    dump: Iterable[Change], head: Callable[[], int], store_format: int, home: Path, target: Path
+    dump: Iterable[CellChange], head: Callable[[], int], store_format: int, home: Path, target: Path
 ) -> Manifest:
     files, created = _own_files(home), datetime.now(UTC).replace(microsecond=0)
     folders = sorted(path.name for path in home.glob("assets/*/"))

@@ -27,7 +27,7 @@ from msgspec import Meta, Struct
 from dume.core.errors import InvalidError
 from dume.kinds import KINDS
 from dume.store.cells import MAX_KEY_BYTES
-from dume.store.contract import Change, Tenant
+from dume.store.contract import CellChange, Tenant
 from dume.store.spaces import Space
 from dume.store.versions import FORMAT as STORE_FORMAT
 
@@ -65,7 +65,7 @@ class BackupWriter:
     def __init__(self, archive: ZipFile, created: datetime) -> None:
         self._archive, self._moment = archive, created.timetuple()[:6]
 
-    def add_cells(self, cells: Iterable[Change]) -> int:
+    def add_cells(self, cells: Iterable[CellChange]) -> int:
         count, block = 0, bytearray()
         with self._archive.open(self._member(_CELLS), "w", force_zip64=True) as member:
             for space, tenant, key, value, revision in cells:
@@ -108,7 +108,7 @@ class Backup:
     def file(self, name: str) -> bytes:
         return self._whole(_FILES + name)
 
-    def cells(self) -> Iterator[Change]:
+    def cells(self) -> Iterator[CellChange]:
         previous = (b"", 0, b"")
         with self._open(_CELLS) as member:
             while header := member.read(_HEADER.size):
@@ -117,7 +117,7 @@ class Backup:
                     raise ValueError("its cells are out of order")
                 yield cell
 
-    def _cell(self, header: bytes, member: IO[bytes]) -> Change:
+    def _cell(self, header: bytes, member: IO[bytes]) -> CellChange:
         if len(header) < _HEADER.size:
             raise EOFError("a cell is cut short")
         tenant, space, revision, key_size, value_size = _HEADER.unpack(header)
@@ -127,7 +127,9 @@ class Backup:
             raise EOFError("a cell is cut short")
         if space not in _SPACES:
             raise _too_new(self.path, f"a kind of data (space {space})")
-        return Change(_SPACES[space], Tenant(tenant), body[:key_size], body[key_size:], revision)
+        return CellChange(
+            _SPACES[space], Tenant(tenant), body[:key_size], body[key_size:], revision
+        )
 
     def _read_manifest(self) -> Manifest:
         names = self._archive.namelist()

@@ -11,7 +11,8 @@ from dume.core.names import Entity
 from dume.records.bin import count_bin
 from dume.records.kind import Kinds
 from dume.records.lines import Line
-from dume.records.proposals import change_in, held_lines, list_proposals
+from dume.records.proposal_kind import held_lines
+from dume.records.proposals import change_in, list_proposals
 from dume.store.contract import Snapshot
 
 VERSION = 2

@@ -6,7 +6,7 @@ from dume.projects.bindings import Bind, read_project
 from dume.records.change import Change
 from dume.records.edit import Edit
 from dume.records.entities import open_entity, save_entity
-from dume.records.proposals import held_lines
+from dume.records.proposal_kind import held_lines
 from dume.store.contract import Draft
 from dume.store.spaces import TENANT_SPACES, Space
 

@@ -21,7 +21,7 @@ from dume.portable.backup_file import Backup
 from dume.portable.replacing import replacing
 from dume.records.commit import Ask, Records
 from dume.records.policy import Author
-from dume.store.contract import SYSTEM_TENANT, Change, Store
+from dume.store.contract import SYSTEM_TENANT, CellChange, Store
 from dume.store.spaces import TENANT_SPACES, Space
 
 _ADDRESS = attrgetter("tenant", "space", "key")
@@ -75,7 +75,7 @@ class Restore:
         for name in self.backup.manifest.asset_folders:
             (self.home / "assets" / name).mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def _cells(self) -> Iterator[Change]:
+    def _cells(self) -> Iterator[CellChange]:
         """Called while writers wait, so that it sees late writes and revocations."""
         self._copy_what_is_there()
         others = (cell for cell in self.backup.cells() if cell.space not in _OF_ACCESS)
@@ -90,11 +90,11 @@ class Restore:
             write_backup(self.store, self.home, self.safety_copy)
         self._copied_head = head
 
-    def _keys(self) -> list[Change]:
+    def _keys(self) -> list[CellChange]:
         """A key that the home lacks may have been cleared on purpose, so it is not let back in."""
         with self.store.read(SYSTEM_TENANT) as snapshot:
             held = snapshot.scan(Space.API_KEY)
-            keys = {cell.key: Change(Space.API_KEY, SYSTEM_TENANT, *cell) for cell in held}
+            keys = {cell.key: CellChange(Space.API_KEY, SYSTEM_TENANT, *cell) for cell in held}
         saved = self._saved(Space.API_KEY)
         unknown = [cell for cell in saved if cell.key not in keys]
         self.notes[:] = _key_notes(len(keys), unknown, self.add_keys)
@@ -102,18 +102,18 @@ class Restore:
         taken = unknown if self.add_keys or not keys else []
         return sorted((keys | {cell.key: cell for cell in revoked + taken}).values(), key=_ADDRESS)
 
-    def _personal_entities(self) -> list[Change]:
+    def _personal_entities(self) -> list[CellChange]:
         """A key that the home keeps must keep its personal entity to itself, however new it is."""
         with self.store.read(SYSTEM_TENANT) as snapshot:
             held = snapshot.scan(Space.PERSONAL)
-            cells = {cell.key: Change(Space.PERSONAL, SYSTEM_TENANT, *cell) for cell in held}
+            cells = {cell.key: CellChange(Space.PERSONAL, SYSTEM_TENANT, *cell) for cell in held}
         for saved in self._saved(Space.PERSONAL):
             own = cells.get(saved.key, saved)
             ids = split_ids(own.value or b"") | split_ids(saved.value or b"")
             cells[saved.key] = own._replace(value=b"".join(sorted(ids)))
         return sorted(cells.values(), key=_ADDRESS)
 
-    def _saved(self, space: Space) -> list[Change]:
+    def _saved(self, space: Space) -> list[CellChange]:
         system = takewhile(lambda cell: cell.tenant == SYSTEM_TENANT, self.backup.cells())
         return [cell for cell in system if cell.space == space]
 
@@ -132,11 +132,11 @@ class Restore:
             file.write(content)
 
 
-def _is_revoked(cell: Change) -> bool:
+def _is_revoked(cell: CellChange) -> bool:
     return msgpack.decode(cell.value or b"", type=ApiKey).revoked
 
 
-def _key_notes(held: int, unknown: list[Change], add_keys: bool) -> Iterator[str]:
+def _key_notes(held: int, unknown: list[CellChange], add_keys: bool) -> Iterator[str]:
     working = sum(not _is_revoked(cell) for cell in unknown)
     if held:
         yield "This home's API keys were kept, and revoked ones stay revoked."

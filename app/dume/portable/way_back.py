@@ -8,12 +8,12 @@ from pathlib import Path
 
 from dume.core.errors import StoreError
 from dume.portable.backup import write_cells
-from dume.store.contract import Change
+from dume.store.contract import CellChange
 
 _FOLDER = "before-upgrade"
 
 
-def keep_way_back(home: Path, cells: Iterable[Change], head: int, store_format: int) -> Path:
+def keep_way_back(home: Path, cells: Iterable[CellChange], head: int, store_format: int) -> Path:
     target = home / _FOLDER / f"format-{store_format}.zip"
     try:
         target.parent.mkdir(mode=0o700, exist_ok=True)

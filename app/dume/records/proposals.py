@@ -1,27 +1,24 @@
-"""Changes that wait for a person. A proposal is a record too, so it can be undone and forgotten.
+"""Changes that wait for a person.
 
 A slot has one proposal at most, the newest, and loses it once anything is written to that slot.
 """
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Self
 
-import msgspec
 from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
-from dume.core.errors import ConflictError, InvalidError, NotFoundError, TooLargeError, excerpt
+from dume.core.errors import InvalidError, NotFoundError, TooLargeError, excerpt
 from dume.core.names import Entity
 from dume.core.values import same, spell
 from dume.records.change import Change, Held, Request
 from dume.records.edit import Edit, Savepoint
 from dume.records.entities import ensure_entity
 from dume.records.journal import Image, Ref, list_images, read_entry, save_image
-from dume.records.kind import Found, Importer, Kind, Kinds, Reversal, Summary, Text, delete_cells
-from dume.records.lines import Line, Seconds, check_origin
+from dume.records.kind import Kinds
 from dume.records.policy import check_may_replace_proposal
 from dume.records.screen import Screen
 from dume.store.contract import Snapshot
@@ -31,7 +28,7 @@ NUMBER = 7
 MAX_PROPOSALS = 1000
 
 _MAX_MARKS = 8
-_FATES = {"approve": "approved", "reject": "rejected", "replace": "replaced"}
+FATES = {"approve": "approved", "reject": "rejected", "replace": "replaced"}
 
 
 class Proposal(Struct, frozen=True, omit_defaults=True):
@@ -56,7 +53,7 @@ class Proposal(Struct, frozen=True, omit_defaults=True):
         return " ".join(filter(None, (action, key))) + f": {spell(value)}"
 
 
-class _Approved(Proposal, frozen=True):
+class Approved(Proposal, frozen=True):
     """The image of one that was approved. It reads as a plain proposal too."""
 
     wrote: list[Ref] = []
@@ -66,11 +63,11 @@ class _Tag(Struct):
     change: str
 
 
-_decode = msgpack.Decoder(Proposal).decode
+decode_proposal = msgpack.Decoder(Proposal).decode
 
 
 def list_proposals(snapshot: Snapshot, entity: Entity) -> Iterator[Proposal]:
-    return (proposal for _, proposal in _slots(snapshot, entity))
+    return (proposal for _, proposal in by_slot(snapshot, entity))
 
 
 def oldest_first(snapshot: Snapshot, entity: Entity) -> list[Proposal]:
@@ -80,24 +77,24 @@ def oldest_first(snapshot: Snapshot, entity: Entity) -> list[Proposal]:
         return proposal.timestamp, revision, proposal.summary.kind != "register", proposal.id
 
     cells = snapshot.scan(Space.PROPOSAL, entity.id)
-    waiting = [(_decode(cell.value), cell.revision) for cell in cells]
+    waiting = [(decode_proposal(cell.value), cell.revision) for cell in cells]
     waiting.sort(key=lambda pair: place(*pair))
     return [proposal for proposal, _ in waiting]
 
 
 def read_proposal(snapshot: Snapshot, entity: Entity, slot: bytes) -> Proposal | None:
     raw = snapshot.get(Space.PROPOSAL, entity.id + slot)
-    return _decode(raw) if raw else None
+    return decode_proposal(raw) if raw else None
 
 
 def dependants(snapshot: Snapshot, entity: Entity) -> Iterator[tuple[Ref, list[Ref]]]:
     """Each waiting proposal, with the records that it is about."""
-    return ((Ref(NUMBER, slot), each.about) for slot, each in _slots(snapshot, entity))
+    return ((Ref(NUMBER, slot), each.about) for slot, each in by_slot(snapshot, entity))
 
 
 def change_in(proposal: Proposal, kinds: Kinds) -> Change[Any]:
     tag = msgpack.decode(proposal.change, type=_Tag).change
-    change: Change[Any] = msgpack.decode(proposal.change, type=_change_type(tag, kinds))
+    change: Change[Any] = msgpack.decode(proposal.change, type=change_type_of(tag, kinds))
     return change
 
 
@@ -107,7 +104,7 @@ def fates(snapshot: Snapshot, entity: Entity) -> dict[str, str]:
     for image in sorted(list_images(snapshot, entity, NUMBER), key=lambda each: each.revision):
         entry = read_entry(snapshot, entity, image.revision)
         step = entry and entry.steps[image.position]
-        found[_decode(image.data).id] = _FATES.get(step.action if step else "", "withdrawn")
+        found[decode_proposal(image.data).id] = FATES.get(step.action if step else "", "withdrawn")
     return found | {each.id: "held" for each in list_proposals(snapshot, entity)}
 
 
@@ -132,7 +129,7 @@ def hold(
         return waiting
     if waiting:
         check_may_replace_proposal(edit.author, waiting.origin)
-        _take(edit, slot, "replace")
+        take_proposal(edit, slot, "replace")
     elif any(islice(draft.scan(Space.PROPOSAL, entity.id), MAX_PROPOSALS - 1, None)):
         raise TooLargeError(f"{MAX_PROPOSALS} proposals are waiting; approve or reject some.")
     origin, timestamp = since or (edit.author.origin, int(draft.now))
@@ -148,7 +145,7 @@ def hold(
         marks=marks,
         details=held.details,
     )
-    _put(edit, slot, msgpack.encode(proposal))
+    put_proposal(edit, slot, msgpack.encode(proposal))
     ensure_entity(draft, entity)
     return proposal
 
@@ -163,7 +160,7 @@ def drop_overtaken(edit: Edit, start: Savepoint) -> None:
     brought_back = {step.key for step in edit.steps[start.steps :] if step and step.kind == NUMBER}
     for slot in waiting:
         if slot not in brought_back:
-            _take(edit, slot, "replace")
+            take_proposal(edit, slot, "replace")
 
 
 class Approve(Change[Proposal], frozen=True):
@@ -183,7 +180,7 @@ class Approve(Change[Proposal], frozen=True):
         # Its image quotes what it wrote, and so has to be erased with that.
         approval, *written = filter(None, edit.steps[position:])
         about = list(dict.fromkeys([*proposal.about, *(step.ref for step in written)]))
-        image = msgpack.encode(_Approved(**asdict(proposal), wrote=about))
+        image = msgpack.encode(Approved(**asdict(proposal), wrote=about))
         save_image(
             edit.draft, edit.entity, Image(approval.ref, edit.draft.revision, position, image)
         )
@@ -200,129 +197,6 @@ class Reject(Change[Proposal], frozen=True):
 
     def apply(self, edit: Edit) -> Proposal:
         return _settle(edit, self.id, "reject")
-
-
-class HeldLine(Line, tag="held"):
-    """A proposal of any kind but those that have lines of their own."""
-
-    change: dict[str, Any]
-    origin: str
-    timestamp: Seconds
-    reason: str = ""
-
-    def screened(self, screen: Screen) -> Self:
-        check_origin(self.origin)
-        return replace(self, reason=screen.text("reason", self.reason, 200))
-
-
-class Proposals(Kind):
-    name = "proposal"
-    number = NUMBER
-    spaces = frozenset({Space.PROPOSAL})
-    labels = ("proposal",)
-    lines = (HeldLine,)
-    removals = (*_FATES, "withdraw")
-    events = {Space.PROPOSAL: "PROPOSAL_CHANGE"}
-
-    def summaries(
-        self, snapshot: Snapshot, entity: Entity, keys: Collection[bytes]
-    ) -> dict[bytes, Summary]:
-        images = {slot: snapshot.get(Space.PROPOSAL, entity.id + slot) for slot in keys}
-        return {slot: self.summary_of(slot, image) for slot, image in images.items() if image}
-
-    def summary_of(self, key: bytes, image: bytes) -> Summary:
-        proposal = _decode(image)
-        return Summary(
-            self.name, proposal.id, proposal.summary.key, proposal.text, [proposal.words]
-        )
-
-    def texts(self, snapshot: Snapshot, entity: Entity) -> Iterator[Text]:
-        return (Text(slot, proposal.words) for slot, proposal in _slots(snapshot, entity))
-
-    def find(
-        self, snapshot: Snapshot, entity: Entity, ids: Collection[str], keys: Collection[str]
-    ) -> dict[str, list[bytes]]:
-        waiting = list(_slots(snapshot, entity))
-        by_id = {proposal.id.casefold(): [slot] for slot, proposal in waiting}
-        by_key: dict[str, list[bytes]] = {}
-        for slot, proposal in waiting:
-            if proposal.summary.key:
-                by_key.setdefault(proposal.summary.key.casefold(), []).append(slot)
-        by_id = by_key | by_id  # the key of one that would change a record is that record's id
-        found = {id: by_id.get(id.strip().casefold(), []) for id in ids}
-        for key in keys:
-            found[key] = found.get(key, []) + by_key.get(key.strip().casefold(), [])
-        return found
-
-    def found(self, snapshot: Snapshot, entity: Entity, space: Space, key: bytes) -> Found | None:
-        return None
-
-    def overview(self, snapshot: Snapshot, entity: Entity) -> str:
-        waiting = oldest_first(snapshot, entity)[::-1]
-        if not waiting:
-            return "Nothing waits for approval."
-        newest = "; ".join(excerpt(each.text, 120) for each in waiting[:10])
-        return f"Changes that wait for approval, and do not count yet ({len(waiting)}): {newest}."
-
-    def revert(self, edit: Edit, reversals: Sequence[Reversal], *, force: bool) -> None:
-        for step, _, before in reversals:
-            _take(edit, step.key, "withdraw")
-            if before:
-                _put(edit, step.key, msgpack.encode(_decode(before)))
-
-    def made_from(self, key: bytes, image: bytes | None) -> list[Ref]:
-        if image is None:
-            return []
-        proposal = msgpack.decode(image, type=_Approved)
-        return proposal.wrote or proposal.about
-
-    def remove(self, edit: Edit, keys: Collection[bytes]) -> dict[bytes, bytes]:
-        images = {slot: _take(edit, slot, "withdraw") for slot in keys}
-        return {slot: image for slot, image in images.items() if image}
-
-    def restore(self, edit: Edit, images: Mapping[bytes, bytes]) -> None:
-        for slot, image in images.items():
-            if read_proposal(edit.draft, edit.entity, slot):
-                raise ConflictError(
-                    "A newer proposal for the same thing is waiting. Settle that one first.",
-                    code="changed_since",
-                )
-            _put(edit, slot, image)
-
-    def wipe(self, edit: Edit) -> int:
-        return delete_cells(edit, self.spaces)
-
-    def export(self, snapshot: Snapshot, entity: Entity) -> Iterator[Line]:
-        """See `held_lines`, which needs the other kinds."""
-        return iter(())
-
-    @contextmanager
-    def importer(self, edit: Edit, notes: list[str]) -> Iterator[Importer]:
-        def take(line: HeldLine) -> bool:
-            change_type = _change_type(str(line.change.get("change")), edit.kinds)
-            if not change_type.portable:
-                raise InvalidError("This kind of held change cannot be imported.")
-            try:
-                change = msgspec.convert(line.change, change_type, str_keys=True)
-            except msgspec.ValidationError as error:
-                raise InvalidError(f"The held change is not valid: {error}.") from None
-            since = (line.origin, line.timestamp)
-            return hold_imported(edit, change.screened(edit.screen), since, line.reason)
-
-        yield take
-
-    def faults(self, snapshot: Snapshot, entity: Entity) -> Iterator[str]:
-        ids = [proposal.id for proposal in list_proposals(snapshot, entity)]
-        if len(set(ids)) < len(ids):
-            yield "Two proposals have one id."
-
-
-def held_lines(snapshot: Snapshot, entity: Entity, kinds: Kinds) -> Iterator[HeldLine]:
-    for proposal in list_proposals(snapshot, entity):
-        change = change_in(proposal, kinds)
-        if change.portable:
-            fields = msgspec.to_builtins(change.for_export(), str_keys=True)
-            yield HeldLine(fields, proposal.origin, proposal.timestamp, proposal.reason)
 
 
 def hold_imported(
@@ -342,9 +216,9 @@ def hold_imported(
     return len(edit.steps) > start.steps
 
 
-def _slots(snapshot: Snapshot, entity: Entity) -> Iterator[tuple[bytes, Proposal]]:
+def by_slot(snapshot: Snapshot, entity: Entity) -> Iterator[tuple[bytes, Proposal]]:
     for cell in snapshot.scan(Space.PROPOSAL, entity.id):
-        yield cell.key[16:], _decode(cell.value)
+        yield cell.key[16:], decode_proposal(cell.value)
 
 
 def _settle(edit: Edit, id: str, action: str) -> Proposal:
@@ -357,20 +231,20 @@ def _settle(edit: Edit, id: str, action: str) -> Proposal:
             "lock or proposal replaced it.",
             code="unknown_proposal",
         )
-    _take(edit, slot, action)
+    take_proposal(edit, slot, action)
     return proposal
 
 
 def _slots_by_id(edit: Edit) -> dict[str, bytes]:
-    return {proposal.id.casefold(): slot for slot, proposal in _slots(edit.draft, edit.entity)}
+    return {proposal.id.casefold(): slot for slot, proposal in by_slot(edit.draft, edit.entity)}
 
 
-def _put(edit: Edit, slot: bytes, image: bytes) -> None:
+def put_proposal(edit: Edit, slot: bytes, image: bytes) -> None:
     edit.draft.put(Space.PROPOSAL, edit.entity.id + slot, image)
     edit.log(NUMBER, slot, "propose")
 
 
-def _take(edit: Edit, slot: bytes, action: str) -> bytes | None:
+def take_proposal(edit: Edit, slot: bytes, action: str) -> bytes | None:
     key = edit.entity.id + slot
     image = edit.draft.get(Space.PROPOSAL, key)
     if image:
@@ -406,7 +280,7 @@ def _words(held: Held) -> str:
     return " ".join(filter(None, parts))
 
 
-def _change_type(tag: str, kinds: Kinds) -> type[Change[Any]]:
+def change_type_of(tag: str, kinds: Kinds) -> type[Change[Any]]:
     for change_type in kinds.changes:
         if change_type.__struct_config__.tag == tag:
             return change_type

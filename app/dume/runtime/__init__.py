@@ -8,10 +8,11 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 from dume.core.errors import SettingsError
+from dume.core.moments import DAY
 from dume.projects.checkouts import SeenFolders
 from dume.runtime.usage import Usage
 from dume.settings import Settings
-from dume.store.contract import Change, Draft, Store
+from dume.store.contract import CellChange, Draft, Store
 from dume.store.conversation_cache import ConversationCache
 from dume.store.opening import open_store
 
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-_SECONDS_A_DAY = 86_400
 
 
 class _Part(Generic[T]):
@@ -65,7 +64,7 @@ class Runtime:
                 self.store.catch_up()
             self._opened = opened.pop_all()
 
-    def _keep_way_back(self, cells: Iterable[Change], head: int, store_format: int) -> None:
+    def _keep_way_back(self, cells: Iterable[CellChange], head: int, store_format: int) -> None:
         from dume.portable.way_back import keep_way_back
 
         path = keep_way_back(self.settings.home, cells, head, store_format)
@@ -95,7 +94,7 @@ class Runtime:
         cache = ConversationCache(
             self.settings.home / "pins",
             max_bytes=self.settings.pins_max_megabytes << 20,
-            max_age=self.settings.pins_max_days * _SECONDS_A_DAY,
+            max_age=self.settings.pins_max_days * DAY,
         )
         return self._opened.enter_context(closing(cache))
 
@@ -132,7 +131,7 @@ class Runtime:
     def telemetry(self) -> "Recorder":
         from dume.telemetry.recorder import Recorder
 
-        max_age = self.settings.telemetry_days * _SECONDS_A_DAY
+        max_age = self.settings.telemetry_days * DAY
         recorder = Recorder(self.settings.home / "telemetry", max_age)
         return self._opened.enter_context(closing(recorder))
 

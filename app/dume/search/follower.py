@@ -10,7 +10,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from dume.search.projection import Projection, Row, insert_rows
-from dume.store.contract import KEPT_REVISIONS, Change, Store, Tenant
+from dume.store.contract import KEPT_REVISIONS, CellChange, Store, Tenant
 from dume.store.spaces import Space
 from dume.store.sqlite_file import transaction
 
@@ -71,7 +71,7 @@ class Follower:
         if head - since > patience:
             return False
 
-        def ours() -> Iterator[Change]:
+        def ours() -> Iterator[CellChange]:
             nonlocal patience
             for change in self._store.changes(since):
                 if self._is_ours(change):
@@ -92,7 +92,7 @@ class Follower:
                 self._apply(db, space, (it for it in cells if unmet.pop(it.key, 0) != it.revision))
                 self._apply(db, space, [(key, None, 0) for key in unmet])
 
-    def _is_ours(self, change: Change) -> bool:
+    def _is_ours(self, change: CellChange) -> bool:
         return (
             change.space in self._projections
             and change.tenant == self._tenant

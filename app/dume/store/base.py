@@ -13,7 +13,7 @@ from typing import TypeVar
 from dume.core.errors import StoreError
 from dume.store.batch import run_batch
 from dume.store.cells import Cells, as_row
-from dume.store.contract import Actor, Change, Draft, Once, Receipt, Tenant
+from dume.store.contract import Actor, CellChange, Draft, Once, Receipt, Tenant
 from dume.store.copying import replace_cells
 from dume.store.environment import Environment, Lease, Transaction
 from dume.store.migrations import Migration, migrate_cells
@@ -46,7 +46,7 @@ class BaseStore(ABC):
     ) -> Future[Receipt[T]]:
         return self._writer.submit(decide, by, once)
 
-    def changes(self, after: int) -> Iterator[Change]:
+    def changes(self, after: int) -> Iterator[CellChange]:
         return self._cells.changes(after)
 
     def tenants(self) -> list[Tenant]:
@@ -64,10 +64,12 @@ class BaseStore(ABC):
     def trouble(self) -> StoreError | None:
         return self._environment.trouble()
 
-    def dump(self) -> Iterator[Change]:
+    def dump(self) -> Iterator[CellChange]:
         return self._cells.dump()
 
-    def load(self, dumped: Callable[[], Iterable[Change]], head: int, format: int = FORMAT) -> int:
+    def load(
+        self, dumped: Callable[[], Iterable[CellChange]], head: int, format: int = FORMAT
+    ) -> int:
         def change(txn: Transaction) -> int:
             new_head = max(head, self._cells.head(txn)) + 1
             replace_cells(self._cells, txn, map(as_row, dumped()), new_head)

@@ -23,7 +23,7 @@ from typing import TypeAlias
 
 import lmdb
 
-from dume.store.contract import KEPT_REVISIONS, Cell, Change, Tenant
+from dume.store.contract import KEPT_REVISIONS, Cell, CellChange, Tenant
 from dume.store.environment import Environment, Lease, Transaction, sync_directory
 from dume.store.spaces import TENANT_SPACES, Space
 from dume.store.versions import FORMAT, set_format, stored_format
@@ -131,7 +131,7 @@ class Cells:
             else:
                 cursor.next()
 
-    def changes(self, after: int) -> Iterator[Change]:
+    def changes(self, after: int) -> Iterator[CellChange]:
         with Lease.on(self.environment) as lease:
             yield from starmap(as_change, self.rows_after(lease.txn, after))
 
@@ -145,11 +145,11 @@ class Cells:
             yield address, int.from_bytes(entry[:REVISION_BYTES]), stored and stored[_VALUE]
             found = cursor.next()
 
-    def dump(self) -> Iterator[Change]:
+    def dump(self) -> Iterator[CellChange]:
         with Lease.on(self.environment) as lease:
             yield from self.dump_in(lease.txn)
 
-    def dump_in(self, txn: Transaction) -> Iterator[Change]:
+    def dump_in(self, txn: Transaction) -> Iterator[CellChange]:
         for address, stored in txn.cursor(self.live):
             yield as_change(address, int.from_bytes(stored[:REVISION_BYTES]), stored[_VALUE])
 
@@ -198,12 +198,12 @@ class CellSnapshot(Lease):
             found = step()
 
 
-def as_change(address: bytes, revision: int, value: bytes | None) -> Change:
+def as_change(address: bytes, revision: int, value: bytes | None) -> CellChange:
     tenant = Tenant(address[:_TENANT_BYTES])
-    return Change(Space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
+    return CellChange(Space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
 
 
-def as_row(change: Change) -> Row:
+def as_row(change: CellChange) -> Row:
     return change.tenant + SPACE_TAGS[change.space] + change.key, change.revision, change.value
 
 

@@ -63,7 +63,7 @@ class Cell(NamedTuple):
     revision: int
 
 
-class Change(NamedTuple):
+class CellChange(NamedTuple):
     space: Space
     tenant: Tenant
     key: bytes
@@ -133,7 +133,7 @@ class Store(Protocol):
         stored in the same commit, per tenant, and makes a retry a no-op.
         """
 
-    def changes(self, after: int) -> Iterator[Change]:
+    def changes(self, after: int) -> Iterator[CellChange]:
         """Every tenant's cells newer than revision `after`, oldest first, from one snapshot."""
 
     def tenants(self) -> list[Tenant]:
@@ -166,10 +166,12 @@ class Store(Protocol):
     def trouble(self) -> StoreError | None:
         """Why this machine could not write now: its disk is full, or the lock is not let go."""
 
-    def dump(self) -> Iterator[Change]:
+    def dump(self) -> Iterator[CellChange]:
         """Every live cell, from one snapshot, in order of tenant, space and key."""
 
-    def load(self, dumped: Callable[[], Iterable[Change]], head: int, format: int = FORMAT) -> int:
+    def load(
+        self, dumped: Callable[[], Iterable[CellChange]], head: int, format: int = FORMAT
+    ) -> int:
         """Make the live cells those of a dump, in one commit, and return the revision of that.
 
         A dump of an older `format` is migrated in the same commit, at the next revision.

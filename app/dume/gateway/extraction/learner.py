@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dume.access.grant import Grant
 from dume.gateway.extraction.study import Assignment, Speech, Study
 from dume.gateway.extraction.timeline import MAX_PROSE, Moment, RelayedSentences, Timeline
-from dume.gateway.outcomes import Outcome, subject_of
+from dume.gateway.outcomes import DirectiveOutcome, subject_of
 from dume.gateway.sequel import mark_of
 from dume.gateway.turn.privacy import public_prose
 from dume.gateway.turn.read import Turn
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_SWEPT = 200
 _LONGEST_GOODBYE = 2.0
-_SWEPT = Outcome("intake", "committed")
+_SWEPT = DirectiveOutcome("intake", "committed")
 _SWEEP_NOTICE = (  # without a judge, the chat model is asked to do the sweep itself
     "The user asks you to save the lasting facts that they have stated in this conversation. "
     "Write each, with its latest value, on a line of its own: dume: set <key>=<value>"
@@ -51,8 +51,8 @@ class Learner:
             self._thread.start()
 
     def hear(
-        self, turn: Turn, grant: Grant, outcomes: list[Outcome], *, is_private: bool
-    ) -> tuple[list[Outcome], tuple[str, ...]]:
+        self, turn: Turn, grant: Grant, outcomes: list[DirectiveOutcome], *, is_private: bool
+    ) -> tuple[list[DirectiveOutcome], tuple[str, ...]]:
         """Call it once the human's directives are committed. It waits for nothing.
 
         Returns their outcomes, of which a sweep's may have changed, and notices for the model.
@@ -156,6 +156,6 @@ def _conversation(speakers: Speakers, timeline: Timeline) -> Iterator[Speech]:
             yield Speech(prose[:MAX_PROSE], moment)
 
 
-def _refusing_sweep(outcomes: list[Outcome], cause: str) -> list[Outcome]:
-    refusal = Outcome(_SWEPT.subject, "refused", cause)
+def _refusing_sweep(outcomes: list[DirectiveOutcome], cause: str) -> list[DirectiveOutcome]:
+    refusal = DirectiveOutcome(_SWEPT.subject, "refused", cause)
     return [refusal if each == _SWEPT else each for each in outcomes]

@@ -18,7 +18,7 @@ from dume.core.directives import (
 from dume.core.errors import TooLargeError
 from dume.core.misspellings import misspellings, quotes_private
 from dume.core.names import Entity
-from dume.gateway.outcomes import Outcome, rejected
+from dume.gateway.outcomes import DirectiveOutcome, rejected
 from dume.gateway.turn.identity import Identity, identify
 from dume.gateway.turn.marks import Marks
 from dume.gateway.turn.origin import RelayedText
@@ -78,7 +78,7 @@ class Turn(Struct, frozen=True):
     is_side: bool = False
     voice: Voice | None = None  # the human's newest words, while no assistant turn follows them
     said: tuple[Said, ...] = ()
-    refusals: tuple[Outcome, ...] = ()
+    refusals: tuple[DirectiveOutcome, ...] = ()
     notices: tuple[str, ...] = ()  # for the model
     relayed: RelayedText | None = None
     conversation: bytes = b""  # its key, once a turn of it is stored
@@ -176,13 +176,15 @@ def _with_words(turn: Turn, slot: int, relayed: RelayedText) -> Turn:
     try:
         directives = human_directives(voice.words)
     except TooLargeError as error:
-        return structs.replace(turn, refusals=(Outcome("directives", "refused", error.message),))
+        return structs.replace(
+            turn, refusals=(DirectiveOutcome("directives", "refused", error.message),)
+        )
     said = tuple(_attributed(directives, voice.words, speakers, relayed))
     is_models = speakers.is_subagent or any(each.origin == "assistant" for each in said)
     refusals = []
     if not is_models:
         causes = misspellings(voice.prose) or _in_code(voice.words)
-        refusals = [Outcome("directive", "refused", cause) for cause in causes]
+        refusals = [DirectiveOutcome("directive", "refused", cause) for cause in causes]
     if not turn.writable:
         writes = (each.directive for each in said if each.directive.verb not in ONLY_READ)
         refusals += (rejected(each, "memory is read-only here.") for each in writes)
@@ -254,6 +256,6 @@ def _in_code(words: str) -> list[str]:
     return [_IN_CODE] if directives and not opening_directives(inside, directives)[1] else []
 
 
-def _beside_a_result(speakers: Speakers) -> Iterator[Outcome]:
+def _beside_a_result(speakers: Speakers) -> Iterator[DirectiveOutcome]:
     for text in filter(is_short, speakers.beside_a_result()):
         yield from (rejected(each, _BESIDE_A_RESULT) for each in human_directives(text))

@@ -9,10 +9,8 @@ from dume.kinds.conversations.model import decode_piece
 from dume.kinds.memories.model import Memory, decode_memory
 from dume.kinds.memories.screening import LABELS
 from dume.kinds.redacted.verdicts import VERDICTS
-from dume.records.proposals import Proposal
+from dume.records.proposals import decode_proposal
 from dume.store.contract import Snapshot
-
-_decode_proposal = msgpack.Decoder(Proposal).decode
 
 
 def redacted_memory(memory: Memory) -> Memory:
@@ -49,7 +47,7 @@ def piece_cell(snapshot: Snapshot, key: bytes, raw: bytes) -> bytes:
 
 def proposal_cell(snapshot: Snapshot, key: bytes, raw: bytes) -> bytes:
     """Its change is left out: that is only for approving, which reads the store itself."""
-    proposal = _decode_proposal(raw)
+    proposal = decode_proposal(raw)
     asked = proposal.summary
     value = "" if asked.value is None else spell(asked.value)
     clean = redact_under(asked.key, value).text

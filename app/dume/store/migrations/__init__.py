@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from dume.store.cells import Cells
-from dume.store.contract import Actor, Change, Draft
+from dume.store.contract import Actor, CellChange, Draft
 from dume.store.draft import CellDraft
 from dume.store.environment import Transaction
 from dume.store.migrations import to_format_2
 from dume.store.versions import FORMAT, set_format
 
 Migration = Callable[[Draft], None]
-Keeping = Callable[[Iterable[Change], int, int], None]  # cells, their head and their format
+Keeping = Callable[[Iterable[CellChange], int, int], None]  # cells, their head and their format
 
 # Each makes one tenant's cells those of its format.
 MIGRATIONS: Mapping[int, Migration] = {2: to_format_2.migrate}

@@ -15,7 +15,7 @@ from dume.kinds import KINDS
 from dume.kinds.registers.history import decode_entry
 from dume.ops.register_views import Event
 from dume.records.entities import read_entity
-from dume.store.contract import Change, Snapshot, Store, Tenant
+from dume.store.contract import CellChange, Snapshot, Store, Tenant
 from dume.store.spaces import Space
 
 _CELLS_A_READ = 5000
@@ -64,7 +64,7 @@ def notices_after(
     return deque(sorted(notices, key=lambda notice: notice.revision)), through
 
 
-def _notices_of(change: Change, after: int) -> Iterator[Notice]:
+def _notices_of(change: CellChange, after: int) -> Iterator[Notice]:
     if change.space == Space.GONE and change.key[16:]:  # the entity's own cell tells of it
         return
     if change.space == Space.HISTORY and change.value is not None:
