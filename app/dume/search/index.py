@@ -84,8 +84,9 @@ class Index:
                 Follower(self._store, tenant, entity, self._projections),
             )
             self._files[tenant + entity] = file
-            if len(self._files) > _OPEN_FILES:
-                del self._files[next(iter(self._files))]  # it closes once its last user is done
+            is_full = len(self._files) > _OPEN_FILES
+            oldest = self._files.pop(next(iter(self._files))) if is_full else None
+        del oldest  # its last user closes it, which waits for the disk, so not under the lock
         return file
 
 
