@@ -2,8 +2,8 @@
 
 import { asJson, get, send, spell } from "./api.js";
 import { button, dialog, fill, form, h, moment, submit, tell } from "./dom.js";
+import { CHANGED_MEANWHILE } from "./parts.js";
 
-const CHANGED_MEANWHILE = 412;
 const NOT_SET = 404;
 
 function printsBack(text) {
