@@ -2,6 +2,7 @@
 
 import pytest
 
+from dume.ops.history import Change
 from tests.support.cli import Cli
 from tests.support.gateway import error_of
 
@@ -9,6 +10,15 @@ from tests.support.gateway import error_of
 @pytest.fixture
 def dume(tmp_path):
     return Cli(tmp_path)
+
+
+def test_an_erasure_is_listed_as_the_apis_schema_says(dume):
+    dume.ok("set", "db", "pg")
+    dume.ok("forget", "--keys", "db")
+    schema = Change.model_json_schema()["properties"]["kind"]
+    allowed = [name for arm in schema["anyOf"] for name in arm.get("enum") or [arm["const"]]]
+    [erasure] = dume.json("history")["history"]
+    assert erasure["action"] == "erase" and erasure["kind"] in allowed
 
 
 def test_undo_takes_back_the_last_write_whatever_its_kind(dume):

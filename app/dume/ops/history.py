@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import dropwhile, islice
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, Literal, ClassVar
 
 from msgspec import Meta
 from pydantic import Field
@@ -61,7 +61,7 @@ class Change(Deed):
     timestamp: int
     origin: str
     action: str
-    kind: KindName
+    kind: KindName | Literal[""]  # an erasure does not tell what it erased
     name: str  # an id or a key; empty if the row sums up several records
     content: str
     opcode: int | None = None
