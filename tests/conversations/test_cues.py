@@ -22,6 +22,8 @@ where did we leave off on the parser
 where did we get to last time?
 what was I working on?
 what was I working on yesterday?
+what did we work on today?
+what did we do this week
 what were we doing before lunch
 what did we do last time?
 whats the last thing we worked on

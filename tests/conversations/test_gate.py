@@ -193,3 +193,25 @@ def test_among_many_documents_a_stray_mention_opens_nothing(entity, upstream):
     assert recalled(entity, upstream, "How can I develop my critical thinking skills?") == ""
     assert "log.py" in recalled(entity, upstream, "Which line names the skills folder?")
     assert "hops.py" in recalled(entity, upstream, "Why is the cookie lost after a redirect?")
+
+
+@pytest.mark.parametrize(
+    "asked_before", ["how many retries do we do on payments?", "How many retries did we decide on?"]
+)
+def test_asking_again_does_not_hide_a_change_of_mind(asked_before, entity, upstream):
+    for number in range(12):
+        tell(entity, upstream, f"Rename module {number}.")
+    tell(entity, upstream, "Let's cap payment retries at three, with exponential backoff.")
+    tell(entity, upstream, ("What did we decide about retries?", "Three."))
+    tell(
+        entity,
+        upstream,
+        "Changed my mind: make it five retries, as the bank's outages last longer than I "
+        "thought and support keeps getting tickets about failed checkouts on Monday mornings.",
+    )
+    tell(entity, upstream, asked_before)
+
+    note = recalled(entity, upstream, "how many payment retries did we settle on?")
+
+    assert "five retries" in note
+    assert "decide" not in note and "Three." not in note

@@ -74,6 +74,12 @@ _LONE_QUESTION = LazyPattern(
     r"(?:['’]?s)?\b(?:[^.!?\n]|\.\S)*\?+\s*|¿[^.!?\n]*\?\s*|[^.!?。\n]{0,40}？\s*",
     re.IGNORECASE,
 )
+_WHAT_WAS_DECIDED = LazyPattern(
+    r"\W*(?:what|which|where|when|who|how|why)\b.*\b(?:"
+    r"did (?:i|we) (?:decide|settle|agree|choose|pick|say)|"
+    r"(?:i|we)(?:['’]ve| have| had)? (?:decided|settled|agreed|chosen?|picked|said))\b",
+    re.IGNORECASE,
+)
 _POINTS_BACK = _any_of(
     r"it|its|this|that|these|those|them|above|instead|again|(?:first|second|last|other) one"
 )
@@ -93,11 +99,12 @@ class Content(IntEnum):
     STATEMENT = 0
     QUESTION = 1  # and nothing else
     FILLER = 2
+    LOOKING_BACK = 3  # a question that memory itself answered: "What did we decide?"
 
     @classmethod
     def of(cls, text: str) -> "Content":
         if len(text) <= _LONGEST_QUESTION and _LONE_QUESTION.fullmatch(text):
-            return cls.QUESTION
+            return cls.LOOKING_BACK if _WHAT_WAS_DECIDED.match(text) else cls.QUESTION
         if len(text) <= _LONGEST_FILLER and not telling_terms(query_terms(text)):
             return cls.FILLER
         return cls.STATEMENT

@@ -158,8 +158,12 @@ class Bearing:
         return Borne(self._one_of_each(*ranked), words)
 
     def _may_score(self, asking: Asking, items: Selection) -> Mask:
-        """Neither an echo of this turn, nor filler, nor a reply in its own conversation."""
-        is_idle = Gate(items, asking, self.occasion.is_later_turn).echoes() | items.is_filler
+        """Neither an echo of this turn, nor filler, nor a reply in its own conversation.
+
+        Nor an earlier "what did we decide?", whose answer may have been overturned since.
+        """
+        is_idle = Gate(items, asking, self.occasion.is_later_turn).echoes()
+        is_idle |= items.is_filler | items.looks_back
         return ~is_idle & (items.is_users | ~self._own(items))
 
     def _one_of_each(self, places: Rows, scores: Scores) -> list[Recalled]:

@@ -11,7 +11,8 @@ _SESSION = r"(?:session|conversation|convo|chat|thread|task|work|discussion)"
 _EARLIER = (
     r"(?:yesterday(?: morning| afternoon| evening)?|last (?:time|night|week|session)"
     r"|earlier(?: today)?|before(?: lunch| the \w+| (?:i|we|you|it) \w+(?: \w+){0,4})?|previously"
-    r"|this morning|the other day|(?:on |last )?(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|today|this (?:morning|afternoon|week)"
+    r"|the other day|(?:on |last )?(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     rf"|(?:in |during )?(?:the |our |my )?(?:last|previous|prior|earlier|other) {_SESSION}"
     rf"|(?:over )?(?:in|with) {_TOOL})"
 )

@@ -77,7 +77,11 @@ class Selection:
 
     @cached_property
     def only_asks(self) -> Mask:
-        return self._where("content", Content.QUESTION)
+        return self._where("content", Content.QUESTION) | self.looks_back
+
+    @cached_property
+    def looks_back(self) -> Mask:
+        return self._where("content", Content.LOOKING_BACK)
 
     @cached_property
     def is_filler(self) -> Mask:

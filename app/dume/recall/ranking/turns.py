@@ -23,7 +23,7 @@ _LENT_BY_REPLY = 0.25
 _LENT_TO_REPLY = 0.3
 _LENT_TO_REPLY_IF_ASKED_FOR = 0.6
 _LENT_TO_NEXT_TURN = 0.3  # which is where a proposal is accepted or changed
-_LEAST_OF_BEST = 0.22
+_LEAST_OF_BEST, _LEAST_OF_BEST_IF_LATER = 0.22, 0.11
 _MOST_WEIGHED, _SAMPLE = 6000, 1000  # occurrences
 _ALL_RANKED, _BEST = 1000, 120  # of more pieces than the first, only the turns of the best are
 
@@ -109,9 +109,22 @@ def ranked_turns(
 
     scores[is_reply & items.is_filler] = 0
 
-    worth = np.flatnonzero(scores > _LEAST_OF_BEST * scores.max())
+    worth = np.flatnonzero(scores > _least_scores(items, scores))
     order = worth[np.lexsort((-items["asserted_order"][worth], -scores[worth]))]
     return near[order], scores[order]
+
+
+def _least_scores(items: Selection, scores: Scores) -> Scores:
+    """A share of the best statement's. A question that was asked before would set it too high.
+
+    What the user stated after that one needs less, since a change of mind repeats few words.
+    """
+    stated = scores * ~items.only_asks
+    best = stated.argmax()
+    is_later = items["asserted_order"] > items["asserted_order"][best]
+    may_overturn = is_later & items.is_users & ~items.only_asks
+    least: Scores = stated[best] * np.where(may_overturn, _LEAST_OF_BEST_IF_LATER, _LEAST_OF_BEST)
+    return least
 
 
 def _near_the_best(every: Selection, matched: Rows, scores: Scores, asking: Asking) -> Rows:
