@@ -69,6 +69,8 @@ def test_provider_tokens(kind, token, shape):
         ("https://h/?access_token={}&page=2", "abc123", "token"),
         ("My password is {}.", "hunter2", "password"),
         ("my wifi password is {}", "swordfish", "password"),
+        ("oh and the wifi pw is {}", "correct-horse-battery", "password"),
+        ("The admin pwd is {}.", "swordfish", "password"),
         ("the password is “{}”", "correct horse", "password"),
         ("the API key is {}, thanks", BODY, "api_key"),
         ("postgres://me:{}@db:5432/app", "p@ss:word", "password"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dume.core.redaction import languages
 from dume.core.redaction.literals import Literal
 from dume.core.redaction.names import (
+    ACCOUNT,
     LONGEST_NAME,
     OTHER_NAME,
     OWNER,
@@ -61,6 +62,7 @@ _NAME_REST = Pattern(
 _FIRST_WORDS = Pattern(
     rf"(?i)\b(?:mot de|mật|{OWNER}|refresh|bearer|oauth|session|bot|wi-?fi|wpa2?|network) \Z"
 )
+_OF_AN_ACCOUNT = Pattern(rf"(?i)\b(?:{ACCOUNT}|wi-fi|prod|staging) \Z")
 _HAS_FIRST_WORDS = frozenset({"key", "token", "passe", "khẩu"})
 _UNCUED_NAME = Pattern(f"{languages.OTHER_NAMES}|{languages.ACCENTED_NAMES}")
 _TEST_NAME = Pattern(r"[: ](?!=| ?=|\W{0,3}(?:is |was )?\W?[A-Za-z0-9]{16})")
@@ -137,6 +139,8 @@ def _is_plainly_a_password(text: str, mention: Mention) -> bool:
     if mention.name in ("--pass", "-pw", "--pw", "--pwd") or text.endswith("<", 0, mention.start):
         return True
     if mention.name == "PASS" and text.startswith("=", mention.end):
+        return True
+    if mention.name.lower() in ("pw", "pwd") and _OF_AN_ACCOUNT.before(text, mention.start, 14):
         return True
     is_mine = text.endswith(("my ", "My ", "mi ", "Mi "), 0, mention.start)
     return is_mine or mention.follows_login(text)

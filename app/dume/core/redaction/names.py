@@ -54,7 +54,7 @@ OWNER = any_of(
     github gh gitlab slack discord telegram npm pypi hf huggingface jwt hmac shared preshared
     """
 )
-_ACCOUNT = any_of(
+ACCOUNT = any_of(
     """
     db database pg postgres sql mysql mariadb mongo redis rabbit(?:mq)? mqtt smtp imap g?mail email
     s?ftp ssh vpn vnc wifi wlan ldap bind proxy http admin root sudo become master user login auth
@@ -72,7 +72,7 @@ _NAMES = tuple(
         ),
         (r"(?:^|_)(?:reset|forgot|change)_pass(?:word)?", PERHAPS_PASSWORD),
         (r"pass(?:word|wd|_?phrase|code)|[a-z]_pwd|(?:^|_)(?:psk|masterauth)", PASSWORD),
-        (rf"(?:^|_){_ACCOUNT}_?(?:pass|pwd?)", PASSWORD),
+        (rf"(?:^|_){ACCOUNT}_?(?:pass|pwd?)", PASSWORD),
         (
             r"(?:^|_)(?:wi_?fi|wlan|wpa2?|wep|network)_key|^key_?(?:material|content)",
             PERHAPS_PASSWORD,
