@@ -12,6 +12,9 @@ import pytest
         ("dume: handoff now", "`dume handoff`"),
         ("dume: aprove", "`dume: approve`"),
         ("dume: handoff", "`dume handoff`"),
+        ("dume: help", "set, unset, remember"),
+        ("dume:", "set, unset, remember"),
+        ("dume private", "`dume: private`"),
     ],
 )
 def test_a_near_miss_saves_nothing_and_says_what_to_write(entity, upstream, typed, advice):
@@ -27,6 +30,8 @@ def test_a_near_miss_saves_nothing_and_says_what_to_write(entity, upstream, type
         "Dume: reset the tests",
         "Dume: set up the tests",
         "Dume sets facts",
+        "dume doctor",
+        "Run these:\ndume undo",
         "What does dume set a=b do?",
         "```\ndume set db=postgres\n```",
         "> dume: sett db=postgres",

@@ -167,6 +167,24 @@ def test_a_personal_key_is_unset_or_forgotten_only_by_global(talk, dume, shop):
     assert dume.error("get", "PET")["code"] == "unknown_key"
 
 
+def test_what_cannot_reach_a_personal_key_says_what_does(talk, dume, shop):
+    dume.ok("set", "PET=axolotl")
+    here = talk(shop)
+    here.say("dume: set PET=cat\ndume: remember Feed the axolotl")
+    project = "--entity", here.header("entity")
+
+    here.say("dume: unset PET")
+    here.say("dume: forget axolotl")
+    assert "Moved to the bin" in here.newest and "dume: global forget" in here.newest
+    for command in ("unset", "lock", "pin"):
+        assert "--global" in dume.error(command, "pet", *project)["message"]
+    for option, value in (("--query", "axolotl"), ("--keys", "pet"), ("--keys", "other")):
+        assert "--global" in str(dume.json("forget", option, value, *project)["notes"])
+    assert "--global" not in str(dume.json("forget", "--keys", "other")["notes"])
+    dume.ok("unset", "pet", "--global", *project)
+    assert dume.error("get", "PET")["code"] == "unknown_key"
+
+
 def test_undo_takes_back_the_last_write_in_whichever_layer(talk, server, shop):
     here = talk(shop)
     for words in ("dume: set DB=pg", "dume: global set PET=cat", "dume: undo"):

@@ -109,6 +109,8 @@ def test_it_shares_the_home_with_a_running_gateway(gateway, entity):
         ("set db x --tenant=", 1, "invalid_request", "tenant"),
         ("set db --jsno", 2, "invalid_usage", "--jsno"),
         ("state --limit many", 2, "invalid_usage", "--limit"),
+        ("forget retries", 2, "invalid_usage", "dume forget --query"),
+        ("run codex --full-auto", 2, "invalid_usage", "dume run codex -- "),
         ("get", 2, "invalid_usage", "KEY"),
         ("stat", 2, "invalid_usage", "state"),
     ],

@@ -31,6 +31,15 @@ def test_a_running_install_is_healthy(gateway, upstream):
     assert gateway.url in report["findings"][5]["message"]
 
 
+def test_a_server_that_was_left_running_through_an_upgrade(new_gateway, upstream):
+    gateway = new_gateway(upstream.url).start()
+    described = gateway.home / "server.json"
+    now = json.loads(described.read_text())
+    described.write_text(json.dumps({name: now[name] for name in ("pid", "started", "url")}))
+    finding = broken(Cli(gateway.home, DUME_UPSTREAM_BASE_URL=upstream.url))
+    assert "earlier version" in finding["message"] and "dume stop" in finding["fix"]
+
+
 def test_before_first_use_it_says_how_to_serve_and_makes_nothing(dume):
     assert "dume serve" in dume.ok("doctor")
     assert not dume.home.exists()

@@ -19,6 +19,7 @@ _LINE = re.compile(
 _MID_LINE = re.compile(
     rf"\w[ \t,.:]++dume[ \t]*+:[ \t]*+{GLOBAL}?set[ \t]++[\w.-]{{1,64}}+[ \t]*+=", re.IGNORECASE
 )
+_ALONE = re.compile(r"\s*+/?dume(?P<colon>[ \t]*+:)?[ \t]*+(?P<word>[a-z]{0,12}+)[.?]?\s*+")
 _PRIVATE = re.compile(
     r"(?:^|[.!?,;][ \t])[ \t]*+dume[ \t]*+:[ \t]*+private(?![\w-])", re.IGNORECASE | re.MULTILINE
 )
@@ -43,7 +44,20 @@ def misspellings(prose: str) -> list[str]:
             "`dume: private` erases earlier turns only on a line of its own; "
             "nothing is stored from here on"
         )
-    return causes
+    return causes or _of_one_word(prose)
+
+
+def _of_one_word(prose: str) -> list[str]:
+    """A message of no more than `dume: help` or `dume undo` can only be meant for Dume."""
+    alone = _ALONE.fullmatch(prose)
+    if alone is None:
+        return []
+    word, verbs = alone["word"], VERBS.split("|")
+    if word in verbs:
+        return [] if alone["colon"] else [f"there is no ':' after dume; write `dume: {word}`"]
+    if alone["colon"] or word == "help":
+        return [f"there is no such directive; after `dume:` write one of {', '.join(verbs)}"]
+    return []
 
 
 def means_private(prose: str) -> bool:

@@ -14,7 +14,7 @@ from dume.core.errors import (
     excerpt,
     first_few,
 )
-from dume.core.names import Entity, name_hash
+from dume.core.names import Entity, name_hash, normal_key
 from dume.core.values import MAX_VALUE_BYTES, from_typed
 from dume.gateway.outcomes import DirectiveOutcome, rejected, subject_of
 from dume.gateway.turn.read import Said
@@ -25,10 +25,10 @@ from dume.kinds.documents.writer import NUMBER as DOCUMENTS
 from dume.kinds.memories.changes import Remember
 from dume.kinds.memories.model import Memory
 from dume.kinds.registers.changes import Flush, SetRegister, UnsetRegister
-from dume.kinds.registers.layered import layered_register
+from dume.kinds.registers.layered import is_personal, personal_keys_holding
 from dume.kinds.registers.packs import find_pack
 from dume.kinds.registers.state import NUMBER as REGISTERS
-from dume.kinds.registers.state import list_registers, read_register
+from dume.kinds.registers.state import list_registers
 from dume.projects.layers import Layers
 from dume.records import commit, proposals
 from dume.records.change import Change
@@ -160,11 +160,9 @@ class Translator:
         return []  # the learner does an intake's sweep, after this write
 
     def _refuse_if_personal(self, key: str) -> None:
-        if self.layers.personal:
-            with self.records.store.read(self.author.grant.tenant) as snapshot:
-                shown = layered_register(snapshot, self.layers, key)
-                if shown and not read_register(snapshot, self.entity, key):
-                    raise InvalidError(f"it is personal. Write `dume: global unset {shown.key}`.")
+        with self.records.store.read(self.author.grant.tenant) as snapshot:
+            if is_personal(snapshot, self.layers, key):
+                raise InvalidError(f"it is personal. Write `dume: global unset {normal_key(key)}`.")
 
     def _held_here(self) -> list[str]:
         marks = set(self.place.earlier_marks())
@@ -177,7 +175,7 @@ class Translator:
         return ids
 
     def _forgetting(self, typed: str) -> tuple[list[Change[Any]], str]:
-        """With a note on the files that stay.
+        """With a note on what stays.
 
         A locked register is a change of its own, so that its refusal spares the rest.
         """
@@ -196,6 +194,7 @@ class Translator:
                 refs = [ref for ref in selector.holding(telling) if ref.kind != DOCUMENTS]
             registers = list_registers(snapshot, self.entity)
             locked = {Ref(REGISTERS, name_hash(it.key)) for it in registers if it.record.locked}
+            personal = personal_keys_holding(snapshot, self.layers, telling)
         if spared and not refs:
             raise NotFoundError(f"only ingested files hold those words. {_spared(spared.values())}")
         if not refs:
@@ -213,7 +212,13 @@ class Translator:
         changes: list[Change[Any]] = [Forget(refs=(ref,)) for ref in refs if ref in locked]
         if others := tuple(ref for ref in refs if ref not in locked):
             changes.append(Forget(refs=others))
-        return changes, _spared(spared.values()) if spared else ""
+        notes = [_spared(spared.values())] if spared else []
+        if personal:
+            notes.append(
+                "These personal registers stay, unless you write `dume: global forget WORDS`: "
+                f"{_listed(personal)}"
+            )
+        return changes, "; ".join(notes)
 
 
 def _holding_by_chance(selector: Selector, refs: Collection[Ref], typed: str) -> dict[Ref, Summary]:

@@ -7,8 +7,9 @@ from pydantic import Field
 from dume.core.comparing import normalised
 from dume.core.errors import InvalidError, excerpt
 from dume.kinds.registers.kind import ID_PREFIX
+from dume.kinds.registers.layered import personal_keys_holding, showing_through
 from dume.ops.arguments import KindName, Query
-from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.operation import USE_GLOBAL, Call, Model, Tool, operation
 from dume.ops.query import Hits
 from dume.ops.query import query as word_search
 from dume.ops.recall import Results, search
@@ -59,11 +60,14 @@ def forget(
     query: Annotated[Query | None, Field(description="Only previews.")] = None,
     dry_run: Annotated[bool, Field(description="Only previews.")] = False,
 ) -> Forgotten:
-    """Forget records of any kind, with their history. A tool's go to the bin."""
+    """Forget records of any kind, with their history. Through MCP, they go to the bin."""
     if query and (ids or named):
         raise InvalidError("A `query` only previews. Send it without `ids` and `keys`.")
     if query:
-        return _preview(call, query)
+        found = _preview(call, query)
+        if _misses_personal(call, Words(query), [], is_unknown=not found.preview):
+            found.notes.append(USE_GLOBAL)
+        return found
     if ids is None and named is None:
         raise InvalidError("Say what to forget: `ids`, `keys`, or a `query` to preview.")
     change = Forget(tuple(ids or ()), tuple(named or ()))
@@ -73,6 +77,8 @@ def forget(
     outcome = call.commit(change)
     done = outcome.result
     notes = not_found(done.unknown) + outcome.notes
+    if _misses_personal(call, None, named or [], is_unknown=bool(done.unknown)):
+        notes.append(USE_GLOBAL)
     if done.along:
         notes.append(f"Forgotten along with them: {_first_few(done.along)}.")
     if done.records and not done.for_good:
@@ -93,6 +99,20 @@ def forget_entity(
         )
     outcome = call.commit(ForgetEntity())
     return Forgotten(forgotten=outcome.result, notes=outcome.notes)
+
+
+def _misses_personal(call: Call, words: Words | None, keys: list[str], *, is_unknown: bool) -> bool:
+    """A project's prompts also show personal records, which forgetting there does not reach."""
+    layers = call.layers()
+    if layers.personal is None:
+        return False
+    if is_unknown:
+        return True
+    with call.read() as snapshot:
+        if words:
+            return bool(personal_keys_holding(snapshot, layers, words))
+        shown = {each.key for each in showing_through(snapshot, layers)}
+    return not shown.isdisjoint(key.upper() for key in keys)
 
 
 def _preview(call: Call, query: str) -> Forgotten:

@@ -34,6 +34,8 @@ Committing = Generator[Change[Any], Outcome[Any], T]
 EntityName = Annotated[str | None, Field(description="Whose memory; else the default entity.")]
 Global = Annotated[bool, Field(description="In a project: write to the personal memory instead.")]
 
+USE_GLOBAL = "To reach the personal memory from a project, add `--global`, or `global: true`."
+
 _OF_EVERY_INPUT = ("entity_id", "global")
 
 

@@ -11,6 +11,7 @@ from dume.kinds.registers.history import lost_values
 from dume.kinds.registers.state import Register, list_registers, read_register
 from dume.projects.layers import Layers
 from dume.records.entities import read_entity
+from dume.records.selection import Words
 from dume.store.contract import Snapshot
 
 _PERSONAL_SHARE = 3  # a full block gives up one part in this many
@@ -24,11 +25,23 @@ def layered_register(snapshot: Snapshot, layers: Layers, key: str | int) -> Regi
     return personal if personal and not personal.record.hidden else None
 
 
+def is_personal(snapshot: Snapshot, layers: Layers, key: str | int) -> bool:
+    """The project shows the register, but a write to the project cannot reach it."""
+    if layers.personal is None or read_register(snapshot, layers.own, key):
+        return False
+    return layered_register(snapshot, layers, key) is not None
+
+
 def showing_through(snapshot: Snapshot, layers: Layers) -> Iterator[Register]:
     """Not those that an ingest filled, which describe some folder and not the person."""
     for register in list_registers(snapshot, layers.personal) if layers.personal else ():
         if not (register.record.hidden or read_register(snapshot, layers.own, register.key)):
             yield register
+
+
+def personal_keys_holding(snapshot: Snapshot, layers: Layers, words: Words) -> list[str]:
+    shown = showing_through(snapshot, layers)
+    return [each.key for each in shown if words.are_in(f"{each.key} {each.value}")]
 
 
 def layered_lost_values(snapshot: Snapshot, layers: Layers, since: int) -> Iterator[Register]:

@@ -214,6 +214,9 @@ def _server(home: Path) -> Finding:
         fix = "Run `dume stop`, then `dume serve`."
         return Finding("server", "broken", f"It does not answer: {error}", fix)
     serves = f"Process {running.pid} serves at {running.url}"
+    if running.upstreams is None:  # which 0.1.0 did not record
+        message = f"{serves}, but it is an earlier version, which can save nothing here."
+        return Finding("server", "broken", message, "Run `dume stop`, then `dume serve`.")
     if causes:
         message = f"{serves}, and chat goes on, but it reports: {', '.join(causes)}."
         return Finding("server", "warning", message, "Remove the cause; it needs no restart.")

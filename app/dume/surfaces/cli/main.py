@@ -148,7 +148,12 @@ def _usage_advice(error: typer.TyperException) -> str:
     context, message = getattr(error, "ctx", None), error.format_message()
     if not message.endswith((".", "?", "?)")):
         message += "."
-    if context and "extra argument" in message:
+    name = context.info_name if context else ""
+    if name == "run" and "No such option" in message:
+        message += " The client's own options go after `--`, as in `dume run codex -- --help`."
+    elif name == "forget" and "extra argument" in message:
+        message += ' Find what to forget with `dume forget --query "WORDS"`.'
+    elif context and "extra argument" in message:
         takes_text = any(each.param_type_name == "argument" for each in context.command.params)
         message += " Put quotes around several words." if takes_text else " It takes only options."
     return f"{message} See `{context.command_path if context else 'dume'} --help`."

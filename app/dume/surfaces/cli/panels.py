@@ -39,6 +39,6 @@ GROUPS = {
     "workflows": "Keep ways of working, to look up when they apply.",
 }
 ADVICE = {
-    "search": "Other doors call it recall.",
+    "search": "REST and MCP call it recall.",
     "query": "For a question, use `dume search`.",
 }
