@@ -1,4 +1,4 @@
-"""Redaction takes out only what it marks, keeps each line, and leaves nothing for a second pass."""
+"""Redaction takes out only what it marks, keeps line breaks, and needs no second pass."""
 
 import re
 
@@ -8,7 +8,8 @@ from tests.core.test_secret_shapes import EVERY_SHAPE
 WORDS = ["password", "secret", "API_KEY", "token", "Passwort", "密码", " is ", "=", ": ", " => "]
 WORDS += ['"', "'", "`", '\\"', "\n", "\r\n", "\n  ", "\t", " | ", "://", "@", "Bearer ", " -p"]
 WORDS += ["x7Kq29vLm4", "[REDACTED:", "]", "\u00a0", "\u2028", "İ", "</", ">", "${", " or "]
-_MARKER_OR_BREAK = re.compile(r"\[REDACTED:[\w -]*\]|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_MARKER_OR_BREAK = re.compile(rf"\[REDACTED:[\w -]*\]|{_BREAK.pattern}")
 
 
 def prepare(_folder):
@@ -19,7 +20,7 @@ def check(data):
     text = data.decode(errors="ignore")
     clean, kinds = redact(text)
     assert bool(kinds) == (clean != text)
-    assert len(f"{clean}.".splitlines()) == len(f"{text}.".splitlines())
+    assert _BREAK.findall(clean) == _BREAK.findall(text)
     position = 0
     for kept in _MARKER_OR_BREAK.split(clean):
         position = text.index(kept, position) + len(kept)

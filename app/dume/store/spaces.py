@@ -40,7 +40,7 @@ class Space(IntEnum):
     FOLDER = 44  # entity, folder -> an ingested folder
     INGEST_ROOT = 45  # hash of a path -> a folder that remote callers may ingest from
     LOOSE_CONTENT = 46  # entity, ingest, content hash -> since when no file may name it
-    SHELF = 47  # entity, content hash, and perhaps a position -> text that is kept only for undo
+    SHELF = 47  # entity, content hash -> text that is kept only for undo
 
     MEMORY = 50  # entity, memory -> the memory
     MEMORY_SAID = 51  # entity, hash of what a memory says -> its cell's key

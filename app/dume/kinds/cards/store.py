@@ -17,11 +17,8 @@ from dume.store.spaces import Space
 NUMBER = 5  # of this kind of record, in the journal
 
 _TAGS: dict[Kind | None, bytes] = {"adr": b"\1", "error": b"\2", "incident": b"\3", None: b""}
-_DECODER = msgpack.Decoder(Card)
 
-
-def decode_card(raw: bytes) -> Card:
-    return _DECODER.decode(raw)
+decode_card = msgpack.Decoder(Card).decode
 
 
 def list_cards(snapshot: Snapshot, entity: Entity, kind: Kind | None = None) -> Iterator[Card]:
