@@ -221,6 +221,7 @@ def test_the_newest_list_gives_its_open_items(api):
         ("todowrite", {"todos": json.dumps(entries("content"))}, json.dumps([{"a": "x failed y"}])),
         ("update_plan", {"explanation": "Why", "plan": entries("step")}),
         ("manage_todo_list", {"todoList": entries("title")}),
+        ("TodoWrite", {"todos": ["Fix", " ", " " * 500 + "Test"]}),
         ("Checklist", {"checklist": boxes}),
         ("update_todo_list", {"todos": "[x] Read\n[-] Fix\n[ ] Test"}),
         ("read_file", {"path": "a.py", "task_progress": boxes}),

@@ -48,7 +48,7 @@ def open_todos(changes: tuple[TodoChange, ...]) -> list[str] | None:
             old = todos.get(todo.id, _Todo("", "", True))
             is_open = old.is_open if todo.is_open is None else todo.is_open
             todos[todo.id or len(todos)] = _Todo(todo.id, todo.title or old.title, is_open)
-    titles = [todo.title for todo in todos.values() if todo.is_open and todo.title]
+    titles = [todo.title for todo in todos.values() if todo.is_open and todo.title.strip()]
     if not titles and not all(todo.title for todo in todos.values()):
         return None  # the list was made before the history was summarised
     return [_one_line(title) for title in titles[:MAX_TODOS]]
@@ -114,7 +114,7 @@ def _todo(fields: LazyObject) -> _Todo:
 
 
 def _one_line(title: str) -> str:
-    line = " ".join(title[: 2 * MAX_TODO_CHARACTERS].split())
+    line = " ".join(title.lstrip()[: 2 * MAX_TODO_CHARACTERS].split())
     if len(line) > MAX_TODO_CHARACTERS:
         return line[: MAX_TODO_CHARACTERS - 1] + "…"
     return line
