@@ -311,6 +311,20 @@ def test_an_example_conversation_does_not_make_a_first_message_a_later_one(entit
         assert entity.state() == {"DB": "postgres"}
 
 
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "Don't try and edit any existing code without asking me to add the files to the chat!",
+        "These are some files we have been discussing that we may want to edit after you answer",
+    ],
+)
+def test_aiders_preamble_does_not_make_a_first_message_a_later_one(preamble, entity):
+    for _ in range(2):
+        entity.set(db="mysql")
+        entity.chat(preamble, chat.assistant("Ok."), TYPED)
+        assert entity.state() == {"DB": "postgres"}
+
+
 def test_a_side_request_keeps_its_conversations_edits(entity, upstream):
     entity.set(db="alpha")
     talk = Conversation(MESSAGES, entity, upstream)
