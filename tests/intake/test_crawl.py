@@ -34,6 +34,8 @@ def test_each_skip_has_its_reason(tmp_path):
     files = {
         ".env": "credential file",
         "id_rsa": "credential file",
+        ".aider.chat.history.md": "a client's log of chats",
+        ".aider.input.history": "a client's log of chats",
         "a.PNG": "a picture (.png): Dume does no OCR",
     }
     files |= dict.fromkeys([".env.example", "venv/__init__.py", "secrets.py", ".agent/a.md"])

@@ -29,6 +29,8 @@ _CREDENTIAL_FILE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# They hold what was private, forgotten, or said only to a local model.
+_CHAT_LOGS = frozenset({".aider.chat.history.md", ".aider.input.history", ".aider.llm.history"})
 
 
 def never_entered(name: str, parent: str) -> str | None:
@@ -51,6 +53,8 @@ def never_read(name: str, size: int) -> str | None:
     name = name.lower()
     if _CREDENTIAL_FILE.fullmatch(name):
         return "credential file"
+    if name in _CHAT_LOGS:
+        return "a client's log of chats"
     if reason := why_never_text(name):
         return reason
     return TOO_LARGE if size > MAX_FILE_BYTES else None
