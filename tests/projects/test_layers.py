@@ -178,6 +178,9 @@ def test_what_cannot_reach_a_personal_key_says_what_does(talk, dume, shop):
     assert "Moved to the bin" in here.newest and "dume: global forget" in here.newest
     for command in ("unset", "lock", "pin"):
         assert "--global" in dume.error(command, "pet", *project)["message"]
+    memory = dume.json("remember", "Kayaks float")["id"]
+    assert "--global" in dume.error("memories", "pin", memory, *project)["message"]
+    assert "--global" not in dume.error("unset", "other")["message"]
     for option, value in (("--query", "axolotl"), ("--keys", "pet"), ("--keys", "other")):
         assert "--global" in str(dume.json("forget", option, value, *project)["notes"])
     assert "--global" not in str(dume.json("forget", "--keys", "other")["notes"])

@@ -59,7 +59,8 @@ def open_embedder(settings: Settings) -> Embedder:
         return UpstreamEmbedder(settings)
     if find_spec("fastembed") is None:
         raise SettingsError(
-            f"There is no embedder. Set embedder to upstream, or add {how_to_add('semantic')}"
+            "There is no embedder, so search goes by words alone. To search by meaning too, "
+            f"set embedder to upstream, or add {how_to_add('semantic')}"
         )
     shared = os.environ.get("HF_HOME")
     cache = Path(shared).expanduser() / "hub" if shared else settings.home / "models"

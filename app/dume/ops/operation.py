@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast, get_args
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from dume.access.grant import Grant
+from dume.core.errors import NotFoundError
 from dume.core.names import Entity
 from dume.kinds.conversations.audience import Audience, seen_by
 from dume.kinds.conversations.model import Person
@@ -36,6 +37,7 @@ Global = Annotated[bool, Field(description="In a project: write to the personal 
 
 USE_GLOBAL = "To reach the personal memory from a project, add `--global`, or `global: true`."
 
+_MAY_BE_PERSONAL = ("unknown_key", "unknown_memory", "unknown_workflow")
 _OF_EVERY_INPUT = ("entity_id", "global")
 
 
@@ -185,17 +187,30 @@ class Operation:
 
     def __call__(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
         call.runtime.records.pending.wait()
-        call, result = self._begin(call, arguments)
-        if isinstance(result, Generator):
-            return _answer_to(call.commit(next(result)), result)
-        return result
+        with self._pointing_to_personal(call, arguments):
+            call, result = self._begin(call, arguments)
+            if isinstance(result, Generator):
+                return _answer_to(call.commit(next(result)), result)
+            return result
 
     async def on_the_loop(self, call: Call, arguments: Mapping[str, Any]) -> BaseModel:
         """For one that `only_commits`, with no idempotency key, while no write is pending."""
-        call, steps = self._begin(call, arguments)
-        assert isinstance(steps, Generator)
-        outcome = await call.runtime.records.committed(call.author, call.entity, next(steps))
-        return _answer_to(outcome, steps)
+        with self._pointing_to_personal(call, arguments):
+            call, steps = self._begin(call, arguments)
+            assert isinstance(steps, Generator)
+            outcome = await call.runtime.records.committed(call.author, call.entity, next(steps))
+            return _answer_to(outcome, steps)
+
+    @contextmanager
+    def _pointing_to_personal(self, call: Call, arguments: Mapping[str, Any]) -> Iterator[None]:
+        """A project lists personal records among its own, but a write there does not find them."""
+        try:
+            yield
+        except NotFoundError as error:
+            is_local_write = self.effect != "reads" and not arguments.get("global")
+            if is_local_write and error.code in _MAY_BE_PERSONAL and call.layers().personal:
+                raise NotFoundError(f"{error.message} {USE_GLOBAL}", code=error.code) from None
+            raise
 
     def _begin(
         self, call: Call, arguments: Mapping[str, Any]

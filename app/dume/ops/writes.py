@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from dume.core.builtins import BUILT_INS
-from dume.core.errors import InvalidError, NotFoundError, TooLargeError
+from dume.core.errors import InvalidError, TooLargeError
 from dume.core.names import normal_key
 from dume.core.record import Flag
 from dume.core.values import same
@@ -16,11 +16,10 @@ from dume.kinds.registers.changes import (
     SetRegisters,
     UnsetRegister,
 )
-from dume.kinds.registers.layered import is_personal
 from dume.kinds.registers.schemas import key_or_opcode
 from dume.kinds.registers.writer import Written
 from dume.ops.arguments import Key, Revision, Scalar
-from dume.ops.operation import USE_GLOBAL, Call, Committing, Model, Tool, operation
+from dume.ops.operation import Call, Committing, Model, Tool, operation
 from dume.ops.register_views import Event, Register
 from dume.records.commit import Outcome
 
@@ -95,7 +94,7 @@ def set_registers(
 )
 def unset_register(call: Call, key: Key, if_revision: IfRevision = None) -> Committing[Removal]:
     """Remove a fact. Its history stays."""
-    outcome = yield UnsetRegister(_own_key(call, key), if_revision, must_exist=True)
+    outcome = yield UnsetRegister(key_or_opcode(key), if_revision, must_exist=True)
     return Removal(removed=Register.of(outcome.result))
 
 
@@ -119,16 +118,7 @@ def flush_scratchpad(call: Call) -> Flushed:
 
 
 def _mark(call: Call, key: str | int, flag: Flag, on: bool) -> Mutation:
-    return _mutation(call, call.commit(MarkRegister(_own_key(call, key), flag, on)))
-
-
-def _own_key(call: Call, given: str | int) -> str | int:
-    key = key_or_opcode(given)
-    layers = call.layers()
-    with call.read() as snapshot:
-        if is_personal(snapshot, layers, key):
-            raise NotFoundError(f"That register is personal. {USE_GLOBAL}", code="unknown_key")
-    return key
+    return _mutation(call, call.commit(MarkRegister(key_or_opcode(key), flag, on)))
 
 
 def _mutation(call: Call, outcome: Outcome[Written]) -> Mutation:

@@ -30,6 +30,12 @@ function steady(draw) {
   };
 }
 
+function none() {
+  if (!session.key) return empty("No conversations are stored", "While capture is on, each chat through Dume appears here.");
+  const others = "The command dume conversations also lists the others, such as those of dume run.";
+  return empty("No conversations were had with this key", others);
+}
+
 function stored() {
   const capture = h(".row");
   const drawSwitch = steady(captureSwitch);
@@ -38,7 +44,6 @@ function stored() {
     fill(capture, drawSwitch(page.capture));
     return { items: page.conversations, next: page.next_cursor };
   }
-  const none = () => empty("No conversations are stored", "While capture is on, each chat through Dume appears here.");
   const list = addressedPager(
     load,
     steady((items) => (items.length ? rows(items.map(conversation)) : none())),
