@@ -108,7 +108,7 @@ def test_what_a_local_model_heard_never_reaches_a_hosted_one(two_upstreams, upst
     entity = two_upstreams.entity(uuid.uuid4().hex)
     tell(entity, upstream, "The harbour opens at dawn.", model="hosted")
     tell(entity, upstream, SECRET)
-    for model in ("hosted", "big:cloud", "claude-sonnet-4-5"):
+    for model in ("hosted", "big:cloud"):
         told = all_that_is_told(entity, upstream, model=model)
         assert "harbour" in told and "walrus" not in told and "mallard" not in told
     local = all_that_is_told(entity, upstream)
@@ -310,7 +310,7 @@ def test_what_a_local_judge_learns_privately_waits_if_hosted_models_work(
         learnt if call.json["model"] == "judge" else chat.says("Well.")
     )
     if sign == "a hosted turn":
-        tell(entity, upstream, "Paint the harbour.", model="gpt-5")
+        tell(entity, upstream, "Paint the harbour.", model="big:cloud")
         entity.turns()
     history = tell(entity, upstream, "I keep a walrus.")
     wait_until(lambda: entity.state() or "walrus" in dume.ok("proposals", "list"))

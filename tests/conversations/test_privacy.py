@@ -5,6 +5,7 @@ import pytest
 from tests.support import chat
 from tests.support.apis import RESPONSES
 from tests.support.cli import Cli
+from tests.support.gateway import wait_until
 from tests.support.minds import answering
 from tests.support.remembering import said, tell
 from tests.support.replies import json_reply
@@ -111,6 +112,7 @@ def test_with_capture_off_a_private_chain_stays_from_the_judge(new_gateway, upst
     answering(upstream)
     chain(entity, upstream, ("dume: private", "OK"), (SECRET, "OK"), ("I love mallard.", "OK"))
     entity.chat("I keep bees.\n> <private>\n\nI keep a mallard.")
+    wait_until(lambda: any(call.json["model"] == "judge" for call in upstream.calls))
     gateway.stop()
     judged = "".join(call.prompt for call in upstream.calls if call.json["model"] == "judge")
     assert "bees" in judged and "mallard" not in judged

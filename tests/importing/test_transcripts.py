@@ -286,7 +286,7 @@ def test_a_damaged_line_is_told_of_and_gives_no_turn_anothers_reply(home, user):
     file.write_bytes(file.read_bytes().replace(b'Fridays."', b"\xff") + b'{"type": "us')
 
     assert "damaged" in home.json("import", file)["notes"][-1]
-    assert said(home, SHOP) == [(RETRIES[0], ""), ("Half ?", "So.")]
+    assert said(home, SHOP) == [(RETRIES[0], ""), ("Half \ufffd", "So.")]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ def answering(upstream, **answers):
     """Give each question the answer under the name of its schema, but pass the trial."""
 
     def reply(request):
+        if "response_format" not in request.json:  # a chat, and not the judge
+            return chat.says("OK")
         name = request.json["response_format"]["json_schema"]["name"]
         if any(older in request.messages[-1]["content"] for older, _ in ADDING):
             return chat.says('{"newer": "adds"}')

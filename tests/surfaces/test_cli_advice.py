@@ -28,7 +28,7 @@ def test_a_search_that_finds_nothing_says_so(dume):
 
 def test_words_without_quotes(dume):
     assert "quotes" in dume.error("search", "two", "words")["message"]
-    assert "only options" in dume.error("forget", "db")["message"]
+    assert "dume forget --query" in dume.error("forget", "db")["message"]
 
 
 def test_an_id_stays_on_one_line_of_a_narrow_terminal(monkeypatch, capsys):
