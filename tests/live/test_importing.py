@@ -46,7 +46,10 @@ def test_a_session_is_imported_once_and_recalled(program, serve, upstream, tmp_p
 
     memory = serve(upstream.url, client.entity)
     imported = Cli(memory.gateway.home).json("import", transcripts)
-    assert imported["added"] == {"conversation": 1, "turn": 2} and not imported["notes"]
+    assert imported["added"] == {"conversation": 1, "turn": 2}
+    # Codex ran on a model that no provider has, and Claude Code on its default.
+    notes = ["Sessions whose model may be local are recalled only to local models."]
+    assert imported["notes"] == (notes if program is CODEX else [])
     assert said(memory) == [RETRIES, HELPER]
     assert memory.state() == {}
 

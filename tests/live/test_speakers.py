@@ -140,7 +140,7 @@ def test_a_subagent_of_opencode(opencode, memory, upstream):
 
 
 def wait_for_subagent(request):
-    [spawned] = (item["output"] for item in request.json["input"] if "output" in item)
+    *_, spawned = (item["output"] for item in request.json["input"] if "output" in item)
     return "wait_agent", {"targets": [json.loads(spawned)["agent_id"]]}, "multi_agent_v1"
 
 
