@@ -68,6 +68,18 @@ def test_the_server_is_no_descendant_of_the_client_that_started_it(unstarted):
         assert client.pid not in lineage(server.pid)
 
 
+def test_a_server_that_is_still_starting_stops_when_asked(unstarted):
+    unstarted.home.mkdir()
+    command = [sys.executable, "-m", "dume.surfaces.server.detached"]
+    with subprocess.Popen(command, env=unstarted.env) as server:
+        try:
+            wait_until(lambda: find_server(unstarted.home), timeout=60)
+            assert stop_server(unstarted.home).pid == server.pid
+            assert find_server(unstarted.home) is None
+        finally:
+            server.kill()
+
+
 def test_the_tools_work_when_the_port_is_taken(unstarted):
     with (
         socket.create_server(("127.0.0.1", unstarted.port)),

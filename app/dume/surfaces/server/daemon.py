@@ -51,10 +51,12 @@ class Seat:
     def take(self) -> bool:
         """False if another server has it. Once taken, it is held until the process ends."""
         with _gate(self._home):
-            self._held = self._held or locked(self._home / "server.lock")
             if self._held is None:
-                return False
-            (self._home / "server.stop").unlink(missing_ok=True)
+                self._held = locked(self._home / "server.lock")
+                if self._held is None:
+                    return False
+                # It was for the last server. A later one is for this, even before it listens.
+                (self._home / "server.stop").unlink(missing_ok=True)
             self._describe()
         return True
 
@@ -116,7 +118,7 @@ def stop_server(home: Path) -> Running | None:
         running = _running(home)
         (home / "server.stop").touch()
     asked = time.monotonic()
-    while running and find_server(home) == running:
+    while running and (found := find_server(home)) and found.started == running.started:
         if time.monotonic() - asked > running.shutdown_seconds + _CLOSING_SECONDS:
             raise ConflictError(f"The server (process {running.pid}) has not stopped yet.")
         time.sleep(_RETRY_SECONDS)
