@@ -101,6 +101,7 @@ def test_colleagues_in_one_entity_see_none_of_each_others_turns(new_gateway, ups
     assert "mallard" not in str(entity.get("/api/requests", ben))
     assert "mallard" in dume.ok("wake", "--entity", "plain")
     tell(entity, upstream, "Paint the harbour.", headers=ben)
+    wait_until(lambda: entity.turns(ben))  # a command cannot wait for the server's write
     assert "No handoff yet" in dume.ok("wake", "--entity", "plain")
 
 
