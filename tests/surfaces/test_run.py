@@ -6,12 +6,14 @@ import signal
 import stat
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
+from dume.surfaces.server.daemon import find_server
 from tests.support import chat, forks
 from tests.support.cli import Cli
 from tests.support.folders import repository
@@ -205,6 +207,39 @@ def test_a_server_that_the_user_started_is_not_stopped_for_other_upstreams(desk,
     refused = Cli(gateway.home, **env, DUME_ENTITY_FROM_WORKING_DIRECTORY="false")("run", "claude")
     assert refused.status == 1 and "Run `dume stop`," in refused.err
     assert gateway.process.poll() is None
+
+
+def kill_server(home):
+    dead = find_server(home)
+    os.kill(dead.pid, signal.SIGKILL)
+    wait_until(lambda: find_server(home) != dead)
+    return dead
+
+
+def test_a_server_that_dies_comes_back_at_its_address_and_a_stopped_one_does_not(desk, start):
+    home = desk.cli.home
+    client = start()
+    assert client.chat("dume: set PET=otter").is_success
+    dead = kill_server(home)
+    wait_until(lambda: getattr(find_server(home), "url", None) == dead.url)
+    assert client.chat("Still there?").is_success
+
+    desk.cli.ok("stop")
+    time.sleep(1.5)
+    assert client.end("exit 7") == 7
+    assert find_server(home) is None
+    assert "The server died, and was started again." in client.told()
+
+
+def test_a_server_with_upstreams_that_the_run_lacks_is_not_replaced(desk, start):
+    with Upstream() as local:
+        first = start(DUME_UPSTREAM_BASE_URL=local.url)
+        second = start()
+        first.end()
+        kill_server(desk.cli.home)
+        time.sleep(1.5)
+        second.end()
+        assert find_server(desk.cli.home) is None
 
 
 def test_a_server_that_cannot_start_says_why(desk, tmp_path):

@@ -20,12 +20,14 @@ from dume.store.contract import SYSTEM_TENANT
 from dume.surfaces.run import aider, claude_code, cline, codex, continue_cli, opencode
 from dume.surfaces.run.belongings import Belongings
 from dume.surfaces.run.process import Child, repeating
+from dume.surfaces.run.reviving import Reviver
 from dume.surfaces.run.run import Launch, Run
 from dume.surfaces.server.at_login import RECORD_NAME
 from dume.surfaces.server.daemon import Running, local_url, stop_server, upstreams_set_in
 from dume.surfaces.server.detached import started_server
 
 _SHARING_SECONDS = 0.5
+_REVIVING_SECONDS = 0.5
 
 
 class Client(NamedTuple):
@@ -82,7 +84,12 @@ def run_client(
                 tell(line)
             child = Child()
             signals.enter_context(child.taking_signals())
-            return _launch(run, launch, child, tell)
+            reviver = Reviver(settings, config, server)
+            with repeating(reviver.check, _REVIVING_SECONDS):
+                status = _launch(run, launch, child, tell)
+            if reviver.note:
+                tell(reviver.note)
+            return status
     except OSError as error:
         raise InvalidError(f"Cannot run {client.program}: {error}") from None
 

@@ -78,7 +78,7 @@ class Seat:
             file.truncate()
 
     def _watch(self, seated: bool) -> None:
-        while not (seated and (self._home / "server.stop").exists()):
+        while not (seated and was_stopped(self._home)):
             time.sleep(_WATCH_SECONDS)
             with suppress(ConflictError, SettingsError):
                 seated = seated or self.take()
@@ -123,6 +123,11 @@ def stop_server(home: Path) -> Running | None:
             raise ConflictError(f"The server (process {running.pid}) has not stopped yet.")
         time.sleep(_RETRY_SECONDS)
     return running
+
+
+def was_stopped(home: Path) -> bool:
+    """Whether the last server was asked to end."""
+    return (home / "server.stop").exists()
 
 
 def _running(home: Path) -> Running | None:

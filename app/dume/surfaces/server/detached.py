@@ -1,5 +1,7 @@
 """The HTTP server that `--serve` or `dume run` leaves running. Of several, one gets the seat."""
 
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -25,10 +27,14 @@ def ensure_server(home: Path, config: Path | None) -> None:
         print(f"dume: The HTTP server did not start: {error}", file=sys.stderr)
 
 
-def started_server(home: Path, config: Path | None, *, is_for_runs: bool = False) -> Running:
+def started_server(
+    home: Path, config: Path | None, *, is_for_runs: bool = False, port: int | None = None
+) -> Running:
     """Returns once it listens."""
     log = home / "server.log"
-    process = None if find_server(home) else _detach(log, config, is_for_runs=is_for_runs)
+    process = None
+    if find_server(home) is None:
+        process = _detach(log, config, is_for_runs=is_for_runs, port=port)
     deadline = time.monotonic() + _START_SECONDS
     while not ((found := find_server(home)) and found.url):
         if process and process.poll():
@@ -41,7 +47,12 @@ def started_server(home: Path, config: Path | None, *, is_for_runs: bool = False
 
 
 def _detach(
-    log_path: Path, config: Path | None, *, as_orphan: bool = False, is_for_runs: bool = False
+    log_path: Path,
+    config: Path | None,
+    *,
+    as_orphan: bool = False,
+    is_for_runs: bool = False,
+    port: int | None = None,
 ) -> subprocess.Popen[bytes]:
     flags = 0
     if sys.platform == "win32":
@@ -53,10 +64,14 @@ def _detach(
     if as_orphan:  # OpenCode, when it exits, ends every descendant of its MCP servers
         launch = "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdout=1, stderr=2)"
         command = [sys.executable, "-P", "-S", "-c", launch, *command]
+    environment = dict(os.environ)
+    if port:
+        environment["DUME_PORT"] = str(port)
     log_path.touch(0o600)
     with log_path.open("ab") as log:
         return subprocess.Popen(
             command,
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -88,6 +103,8 @@ def _serve(config: Path | None, *, is_for_runs: bool) -> None:
 
 
 if __name__ == "__main__":
+    if sys.platform != "win32":  # the thread that started this process may have blocked them
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
     paths = [Path(word) for word in sys.argv[1:] if word != _FOR_RUNS]
     try:
         _serve(paths[0] if paths else None, is_for_runs=_FOR_RUNS in sys.argv)
