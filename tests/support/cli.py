@@ -12,7 +12,10 @@ from dume.surfaces.cli.main import run
 from tests.support.gateway import SETTING_PREFIXES
 
 CLIENTS_VARIABLES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "OPENAI_API_BASE")
-CLIENTS_VARIABLES += ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME")
+CLIENTS_VARIABLES += ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "CONTINUE_GLOBAL_DIR")
+CLIENTS_VARIABLES += ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_PROVIDER_SETTINGS_PATH")
+CLIENTS_VARIABLES += ("CLINE_MCP_SETTINGS_PATH", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR")
+CLIENTS_VARIABLES += ("AIDER_OPENAI_API_BASE",)
 
 
 class Result(NamedTuple):
@@ -28,8 +31,9 @@ class Cli:
 
     def __call__(self, *arguments, stdin=None, terminal=False):
         cleared = {name: None for name in os.environ if name.startswith(SETTING_PREFIXES)}
-        if arguments[:1] == ("doctor",):  # which would probe the servers of whoever runs the tests
+        if arguments[:1] in (("doctor",), ("connect",)):
             cleared |= dict.fromkeys(CLIENTS_VARIABLES)
+        if arguments[:1] == ("doctor",):  # which would probe the servers of whoever runs the tests
             cleared |= dict.fromkeys(("HOME", "USERPROFILE"), str(self.home.parent))
         with CliRunner().isolation(stdin, cleared | self.env) as (out, err, _):
             sys.stdout.isatty = lambda: terminal

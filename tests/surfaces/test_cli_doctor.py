@@ -128,6 +128,29 @@ def test_a_client_whose_server_is_down(dume, tmp_path, deaf_port, example, encod
     assert "dume service install" in finding["fix"]
 
 
+@pytest.mark.parametrize(
+    ("example", "variable", "value", "place"),
+    [
+        ("claude-code.json", "CLAUDE_CONFIG_DIR", "own", "own/settings.json"),
+        ("codex.toml", "CODEX_HOME", "own", "own/config.toml"),
+        ("cline.json", "CLINE_DIR", "own", "own/data/settings/providers.json"),
+        ("cline.json", "CLINE_DATA_DIR", "own", "own/settings/providers.json"),
+        ("cline.json", "CLINE_PROVIDER_SETTINGS_PATH", "own.json", "own.json"),
+        ("continue.yaml", "CONTINUE_GLOBAL_DIR", "own", "own/config.yaml"),
+        ("opencode.json", "XDG_CONFIG_HOME", "own", "own/opencode/opencode.json"),
+        ("opencode.json", "OPENCODE_CONFIG_DIR", "own", "own/opencode.json"),
+        ("opencode.json", "OPENCODE_CONFIG", "own.json", "own.json"),
+    ],
+)
+def test_settings_that_a_variable_moves(dume, tmp_path, deaf_port, example, variable, value, place):
+    dume.env |= {"DUME_PORT": str(deaf_port), variable: str(tmp_path / value)}
+    save(tmp_path / place, (EXAMPLES / example).read_text("utf-8").replace("8095", str(deaf_port)))
+    assert str(tmp_path / place) in broken(dume)["message"]
+    if not variable.startswith("OPENCODE"):  # which add a file to the usual one
+        advised = dume.json("connect", Path(example).stem)["settings"][0]["where"]
+        assert Path(advised).expanduser() == tmp_path / place
+
+
 def test_a_projects_settings_count_and_may_have_comments(dume, tmp_path, deaf_port, monkeypatch):
     dume.env["DUME_PORT"] = str(deaf_port)
     url = f"http://127.0.0.1:{deaf_port}/v1?key=hush"

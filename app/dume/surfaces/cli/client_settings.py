@@ -14,11 +14,13 @@ from urllib.parse import urlsplit
 import yaml
 
 from dume.core.decoding import decode, unix_lines
+from dume.surfaces import client_files
 
 _VARIABLES = {
     "ANTHROPIC_BASE_URL": "claude-code",
     "OPENAI_BASE_URL": "openai",
     "OPENAI_API_BASE": "openai",
+    "AIDER_OPENAI_API_BASE": "aider",
 }
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
@@ -54,32 +56,37 @@ def local_targets() -> Iterator[Target | Unreadable]:
 
 
 def _settings_files() -> dict[str, tuple[list[Path], Callable[[Any], list[Any]]]]:
-    home = Path.home()
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
-    codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
-    opencode = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "opencode"
     of_project = [Path(".claude/settings.json"), Path(".claude/settings.local.json")]
-    opencode_names = ("opencode.json", "opencode.jsonc")
     return {
         "claude-code": (
-            [claude / "settings.json", *of_project],
+            [client_files.claude_folder(os.environ) / "settings.json", *of_project],
             lambda file: _at(file, "env", "ANTHROPIC_BASE_URL"),
         ),
-        "codex": ([codex / "config.toml"], _of_codex),
-        "cline": ([home / ".cline/data/settings/providers.json"], _of_cline),
+        "codex": ([client_files.codex_folder(os.environ) / "config.toml"], _of_codex),
+        "cline": ([client_files.cline_providers(os.environ)], _of_cline),
         "continue": (
-            [home / ".continue/config.yaml"],
+            [client_files.continue_folder(os.environ) / "config.yaml"],
             lambda file: _at(file, "models", ..., "apiBase"),
         ),
         "opencode": (
-            [folder / name for folder in (opencode, Path()) for name in opencode_names],
+            _opencode_files(),
             lambda file: _at(file, "provider", ..., "options", "baseURL"),
         ),
         "aider": (
-            [home / ".aider.conf.yml", Path(".aider.conf.yml")],
+            [Path.home() / ".aider.conf.yml", Path(".aider.conf.yml")],
             lambda file: _at(file, "openai-api-base"),
         ),
     }
+
+
+def _opencode_files() -> list[Path]:
+    folders = [client_files.opencode_folder(os.environ), Path(), Path(".opencode")]
+    if added := os.environ.get("OPENCODE_CONFIG_DIR"):
+        folders.append(Path(added))
+    files = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
+    if added := os.environ.get("OPENCODE_CONFIG"):
+        files.append(Path(added))
+    return files
 
 
 def _of_codex(file: object) -> list[Any]:

@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from dume.access.keys import PLACEHOLDER_KEY
 from dume.core.errors import InvalidError
+from dume.surfaces import client_files
 
 ANY_KEY = "YOUR_DUME_KEY"
 
@@ -83,7 +84,7 @@ class Install:
 
 
 def _cline(install: Install) -> list[Snippet]:
-    name, folder = "openai-compatible", "~/.cline/data/settings"
+    name = "openai-compatible"
     settings = {
         "provider": name,
         "baseUrl": f"{install.root}/v1",
@@ -95,9 +96,11 @@ def _cline(install: Install) -> list[Snippet]:
     provider = {"settings": settings, "updatedAt": now, "tokenSource": "manual"}
     file = {"version": 1, "lastUsedProvider": name, "modes": {}, "providers": {name: provider}}
     note = "In an IDE, choose the provider OpenAI Compatible and enter the same values."
-    gateway = [_json(f"{folder}/providers.json", file, note)] if install.gateway else []
+    where = _shown(client_files.cline_providers(os.environ))
+    gateway = [_json(where, file, note)] if install.gateway else []
     note = "In an IDE: MCP Servers > Configure > Configure MCP Servers."
-    return gateway + _mcp_file(f"{folder}/cline_mcp_settings.json", note, "streamableHttp")(install)
+    where = _shown(client_files.cline_mcp_servers(os.environ))
+    return gateway + _mcp_file(where, note, "streamableHttp")(install)
 
 
 def _continue(install: Install) -> list[Snippet]:
@@ -118,7 +121,8 @@ def _continue(install: Install) -> list[Snippet]:
     server += [f"    {name}: {_inline(value)}" for name, value in fields.items()]
     lines = ["name: Dume", "version: 1.0.0", "schema: v1"]
     lines += ([model] if install.gateway else []) + (server if install.mcp else [])
-    return [Snippet("~/.continue/config.yaml", "yaml", "\n".join(lines))]
+    where = _shown(client_files.continue_folder(os.environ) / "config.yaml")
+    return [Snippet(where, "yaml", "\n".join(lines))]
 
 
 def _codex(install: Install) -> list[Snippet]:
@@ -144,7 +148,8 @@ wire_api = "responses\""""
         'To send an API key, add env_key = "VARIABLE" to the provider. To use your ChatGPT '
         "login, add requires_openai_auth = true; the upstream must then be ChatGPT's."
     )
-    return [Snippet("~/.codex/config.toml", "toml", "\n\n".join(tables), note * install.gateway)]
+    where = _shown(client_files.codex_folder(os.environ) / "config.toml")
+    return [Snippet(where, "toml", "\n\n".join(tables), note * install.gateway)]
 
 
 def _opencode(install: Install) -> list[Snippet]:
@@ -163,7 +168,7 @@ def _opencode(install: Install) -> list[Snippet]:
     server = install.server("remote") if install.is_shared else local
     gateway = {"model": f"dume/{install.model}", "provider": {"dume": provider}}
     file = (gateway if install.gateway else {}) | ({"mcp": {"dume": server}} if install.mcp else {})
-    return [_json("~/.config/opencode/opencode.json", file)]
+    return [_json(_shown(client_files.opencode_folder(os.environ) / "opencode.json"), file)]
 
 
 def _claude_code(install: Install) -> list[Snippet]:
@@ -178,7 +183,8 @@ def _claude_code(install: Install) -> list[Snippet]:
         "ANTHROPIC_AUTH_TOKEN, and replaces your login. For one project alone, use its "
         ".claude/settings.local.json."
     )
-    gateway = [_json("~/.claude/settings.json", {"env": variables}, note)] * install.gateway
+    where = _shown(client_files.claude_folder(os.environ) / "settings.json")
+    gateway = [_json(where, {"env": variables}, note)] * install.gateway
     return gateway + _mcp_file(".mcp.json", "That file is in the project's folder.", "http")(
         install
     )
@@ -270,6 +276,12 @@ def _mcp_file(
         return [_json(where, {"mcpServers": servers}, note)] if install.mcp else []
 
     return snippets
+
+
+def _shown(path: Path) -> str:
+    if path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home()).as_posix()}"
+    return str(path)
 
 
 def _json(where: str, content: Mapping[str, object], note: str = "") -> Snippet:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dume.access.keys import PLACEHOLDER_KEY
 from dume.core.errors import InvalidError
+from dume.surfaces.client_files import claude_folder
 from dume.surfaces.run.providers import BASE_URLS
 from dume.surfaces.run.reading import (
     Table,
@@ -37,7 +38,7 @@ def prepare(run: Run) -> Launch:
     given, arguments = take_option(run.arguments, "--settings")
     own = _given_settings(given[-1]) if given else {}
     named_folder = run.environment.get("CLAUDE_CONFIG_DIR")
-    folder = Path(named_folder or Path.home() / ".claude")
+    folder = claude_folder(run.environment)
     state = read_json(Path(named_folder or Path.home(), ".claude.json"))
 
     settings: Table = {"env": table_at(state, "env")}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dume.access.keys import PLACEHOLDER_KEY
 from dume.portable.replacing import replacing
+from dume.surfaces.client_files import cline_providers
 from dume.surfaces.run.providers import BASE_URLS
 from dume.surfaces.run.reading import Table, option, read_json, table_at, take_option
 from dume.surfaces.run.run import Launch, Run, is_routable, not_carried
@@ -73,11 +74,11 @@ def prepare(run: Run) -> Launch:
 
 
 def _providers_file(run: Run) -> Path:
-    variables = run.environment
-    folder = option(run.arguments, "--config") or variables.get("CLINE_DIR")
-    usual = Path(folder or Path.home() / ".cline", "data")
-    data = option(run.arguments, "--data-dir") or variables.get("CLINE_DATA_DIR") or usual
-    return Path(variables.get(_FILE) or Path(data, "settings", "providers.json"))
+    variables = dict(run.environment)
+    for flag, variable in (("--config", "CLINE_DIR"), ("--data-dir", "CLINE_DATA_DIR")):
+        if folder := option(run.arguments, flag):
+            variables[variable] = folder
+    return cline_providers(variables)
 
 
 def _route_all(run: Run, providers: Table, chosen: str) -> None:

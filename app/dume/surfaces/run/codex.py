@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 from dume.access.runs import PROOF_HEADER
+from dume.surfaces.client_files import codex_folder
 from dume.surfaces.run.providers import BASE_URLS
 from dume.surfaces.run.reading import Table, merged, option, read_toml, table_at, take_option
 from dume.surfaces.run.run import Launch, Run, not_carried
@@ -21,7 +22,7 @@ _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project
 
 
 def prepare(run: Run) -> Launch:
-    home = Path(run.environment.get("CODEX_HOME") or Path.home() / ".codex")
+    home = codex_folder(run.environment)
     config = _config(run, home)
     name = _provider_name(run, config)
     proof = secrets.token_hex(16)

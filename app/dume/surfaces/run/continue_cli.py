@@ -12,6 +12,7 @@ import yaml
 
 from dume.access.keys import PLACEHOLDER_KEY
 from dume.core.errors import InvalidError
+from dume.surfaces.client_files import continue_folder
 from dume.surfaces.run.providers import BASE_URLS, with_v1
 from dume.surfaces.run.reading import Table, parsed, read_dotenv, read_text, table_at, take_option
 from dume.surfaces.run.run import Launch, Run, is_routable, not_carried
@@ -24,7 +25,7 @@ _TEXT = "tag:yaml.org,2002:str"
 
 def prepare(run: Run) -> Launch:
     given, arguments = take_option(run.arguments, "--config")
-    home = Path(run.environment.get("CONTINUE_GLOBAL_DIR") or Path.home() / ".continue")
+    home = continue_folder(run.environment)
     path = Path(given[-1]).expanduser() if given else home / "config.yaml"
     if given and not path.is_file():
         raise InvalidError(f"--config should name a file, and {given[-1]} is none.")
