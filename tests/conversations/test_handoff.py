@@ -58,6 +58,22 @@ def test_work_that_ended_in_a_429_is_taken_up_elsewhere(words, entity, upstream)
     assert told.endswith("Files edited: /w/lexer.rs ") and "FROM_" not in told
 
 
+@pytest.mark.parametrize("then", [[], [chat.user("No, leave it.")]], ids=["goes on", "new turn"])
+def test_a_list_and_an_edit_that_the_client_refused_are_left_out(then, entity, upstream):
+    listing, result = call("TodoWrite", 1, todos=[{"content": "Refused", "status": "pending"}])
+    editing, other = call("Write", 2, file_path="/w/refused.rs")
+    calls = listing["content"] + editing["content"]
+    results = [each | {"is_error": True} for each in result["content"] + other["content"]]
+    history = [chat.user(TASK)]
+    upstream.script(json_reply({"content": calls, "stop_reason": "tool_use"}))
+    entity.post(MESSAGES.path, json=MESSAGES.body(None, history), headers=CLAUDE_CODE)
+    history += [chat.assistant(calls), chat.user(results), *then]
+    upstream.script(MESSAGES.says("I could not."))
+    entity.post(MESSAGES.path, json=MESSAGES.body(None, history), headers=CLAUDE_CODE)
+    told = handoff(entity, upstream)
+    assert TASK in told and "refused" not in told.lower()
+
+
 def test_wake_gives_the_same_and_survives_a_crash(new_gateway, upstream):
     gateway = new_gateway().start()
     entity = gateway.entity("default")

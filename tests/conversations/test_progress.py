@@ -166,6 +166,7 @@ def test_an_edit_that_failed_or_was_denied_does_not_count(api):
         "The user doesn't want to proceed with this tool use.",
         "apply_patch verification failed: no such line",
         "patch rejected by user",
+        "unsupported call: edit",
         "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 1\nOutput:\n",
         '{"output": "", "metadata": {"exit_code": 1}}',
         "Could not find oldString in the file.",
@@ -250,8 +251,8 @@ def test_tasks_build_up_over_turns(api):
         ("TaskUpdate", {"taskId": "10", "subject": "Test it"}),
         ("TaskUpdate", {"taskId": "10", "status": "completed"}, "Task not found"),
     ]
-    reply = whole(api, [("TaskCreate", {"subject": name}) for name in ("Ship", "Tell")])
-    found = progress(api, *updates, earlier=created, reply=reply)
+    updates += [("TaskCreate", {"subject": name}) for name in ("Ship", "Tell")]
+    found = progress(api, *updates, earlier=created)
     assert found.todos == ["Fix", "Test it", "Ship", "Tell"]
     assert progress(api, earlier=created).todos is None
     assert progress(api, updates[0]).todos is None, "the other tasks are unknown, not done"
@@ -265,11 +266,15 @@ def test_output_is_bounded_and_keeps_the_files_edited_last():
 
 
 @every_api
-def test_a_reply_is_read_whole_streamed_or_cut_off_anywhere(api):
-    calls = [("TodoWrite", {"todos": ["Fix"]}), ("Write", {"path": "é.py", "content": "x" * 20})]
+def test_of_a_reply_whole_streamed_or_cut_off_only_clines_checklist_counts_yet(api):
+    calls = [
+        ("read_file", {"task_progress": "- [ ] Fix"}),
+        ("TodoWrite", {"todos": ["Not accepted yet"]}),
+        ("Write", {"path": "é.py", "task_progress": "- [ ] Prüfen", "content": "x" * 20}),
+    ]
     events = list(events_of(api, calls))
     for reply in (whole(api, calls), streamed(api, events)):
-        assert progress(api, reply=reply) == (["Fix"], ["é.py"])
+        assert progress(api, reply=reply) == (["Prüfen"], [])
         assert goes_on(reply)
         assert final_words(reply) == ""
     for count in range(1, len(events) - 1):
@@ -282,11 +287,11 @@ def test_a_reply_is_read_whole_streamed_or_cut_off_anywhere(api):
 @pytest.mark.parametrize("marks", [({}, {}), ({"index": 0, "id": "a"}, {"index": 0, "id": "b"})])
 def test_calls_are_told_apart_without_an_index_of_their_own(marks):
     parts = [
-        {"function": {"name": "Write", "arguments": {"path": path}}, **mark}
-        for path, mark in zip("ab", marks, strict=True)
+        {"function": {"name": "final_answer", "arguments": {"answer": word}}, **mark}
+        for word, mark in zip("ab", marks, strict=True)
     ]
     reply = streamed("chat", [{"choices": [{"delta": {"tool_calls": [each]}}]} for each in parts])
-    assert progress("chat", reply=reply).files == ["a", "b"]
+    assert final_words(reply) == "a\n\nb"
 
 
 def test_the_upstreams_own_tools_do_not_prolong_a_turn():
@@ -327,7 +332,9 @@ def test_calls_written_as_xml_count_unless_the_next_message_refuses_them():
         user("[write_to_file for 'a.py'] Result:\nThe content was successfully saved."),
         assistant("Now this. " + xml("replace_in_file", path="b.py", diff=search_block("n.py\n"))),
         user([{"type": "text", "text": text} for text in texts]),
-        reply=Reply([xml("apply_diff", args=several), "<write_to_file><path>cut.py</path><con"]),
+        assistant(xml("apply_diff", args=several) + "<write_to_file><path>cut.py</path><con"),
+        user("Done."),
+        reply=Reply([xml("write_to_file", path="not_run_yet.py")]),
     )
     assert found == (["Fix"], ["a.py", "d.py", "e.py"])
 
@@ -344,10 +351,10 @@ def test_calls_written_as_xml_count_unless_the_next_message_refuses_them():
 def test_a_written_call_is_a_call_and_no_part_of_the_words(written):
     reply = Reply([f"Here.\n{written}\nThere."])
     assert (final_words(reply), goes_on(reply)) == ("Here.\n\nThere.", True)
-    assert progress_of_texts(reply=reply).files == ["a.py"]
+    assert progress_of_texts(assistant(reply.text), user("Done.")).files == ["a.py"]
     cut_off = Reply([f"Here.\n{written[:-25]}"])
     assert final_words(cut_off) == "Here."
-    assert progress_of_texts(reply=cut_off).files == []
+    assert progress_of_texts(assistant(cut_off.text), user("Done.")).files == []
 
 
 @pytest.mark.parametrize(

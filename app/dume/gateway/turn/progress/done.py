@@ -29,7 +29,7 @@ class _Done(NamedTuple):
             if change := todo_change(step):
                 changes = (change,) if change.is_whole else (*changes[-_MAX_CHANGES:], change)
             edited = paths_in(step)
-            if edited and not step.failed:
+            if edited and step.took_effect:
                 paths = paths | dict.fromkeys(edited, max(paths.values(), default=0) + 1)
                 if len(paths) > 2 * MAX_FILES:
                     paths = {path: paths[path] for path in _last_edited(paths)}
@@ -39,7 +39,8 @@ class _Done(NamedTuple):
 def progress_in(prompt: Prompt, start: int, reply: Reply | None) -> Progress:
     """What the items from slot `start` on show, and the reply.
 
-    An edit counts until its result says that it failed, so a later request may take one back.
+    A call counts once a request brings its result, since what is stored is not taken back. An edit
+    that is written as text, as for aider, has no result, and counts at once.
     """
     formats = edit_formats(prompt)
     done = _done_in(prompt, range(max(start, 1), len(prompt.items)), formats)
@@ -48,6 +49,8 @@ def progress_in(prompt: Prompt, start: int, reply: Reply | None) -> Progress:
         steps += (step_of(call.joined()) for call in reply.calls)
         if reply.flawed and reply.calls:
             steps[-1].call.cut_off = True  # an upstream may close the JSON of half a call
+        for step in steps:
+            step.is_pending = bool(step.call.name)
         done = done.after(steps)
     changes = done.changes
     if changes and not changes[0].is_whole:

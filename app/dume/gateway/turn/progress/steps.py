@@ -23,7 +23,7 @@ _RESULT_LABEL = re.compile(
 _ECHO = re.compile(r"\n|[Ss]uccessfully|\[[{\"]")  # what follows may repeat the call's words
 _FAILED = re.compile(
     r"(?i)(?:<\w*error>|\[?\w*(?:error|exception)\b(?![./])|traceback|skipping tool"
-    r"|(?:invalid|cannot|could not|couldn't|unable|you must) |found (?:\d+|multiple) "
+    r"|(?:invalid|unsupported|cannot|could not|couldn't|unable|you must) |found (?:\d+|multiple) "
     r"|no (?:changes|replacement|match|such)"
     r"|the user (?:doesn't want|has specified a rule)|file has (?:not been read|been modified)"
     r"|oldstring )"
@@ -50,6 +50,7 @@ class Step:
     kind: Kind
     result: Sequence[str] = ()  # its texts
     is_refused: bool = False  # known from outside the result's text
+    is_pending: bool = False  # the client has yet to run it, and may refuse
 
     @property
     def result_text(self) -> str:
@@ -59,13 +60,13 @@ class Step:
         return next((text.lstrip() for text in texts if text and not text.isspace()), "")
 
     @property
-    def failed(self) -> bool:
-        if self.call.cut_off:
-            return True
+    def took_effect(self) -> bool:
+        if self.call.cut_off or self.is_pending:
+            return False
         text = self.result_text
         if self.kind == "shell" and _PATCH_APPLIED in text[:_RESULT_HEAD]:
-            return False  # whatever became of the commands after it
-        return self.is_refused or _tells_of_failure(text)
+            return True  # whatever became of the commands after it
+        return not (self.is_refused or _tells_of_failure(text))
 
 
 def step_of(call: Call) -> Step:

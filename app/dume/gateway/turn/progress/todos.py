@@ -57,7 +57,7 @@ def open_todos(changes: tuple[TodoChange, ...]) -> list[str] | None:
 def todo_change(step: Step) -> TodoChange | None:
     if step.kind not in ("list", "new task", "task"):
         return _checklist_beside(step.call)
-    if step.failed:
+    if not step.took_effect:
         return None
     fields = LazyObject(step.call.arguments)
     if step.kind == "list":
