@@ -188,6 +188,20 @@ def test_what_cannot_reach_a_personal_key_says_what_does(talk, dume, shop):
     assert dume.error("get", "PET")["code"] == "unknown_key"
 
 
+def test_removing_a_personal_document_from_a_project_points_to_global(talk, shop, dume, tmp_path):
+    here = talk(shop)
+    here.say("dume: set PET=cat")
+    project = "--entity", here.header("entity")
+    notes = tmp_path / "notes/kayak.md"
+    notes.parent.mkdir()
+    notes.write_text("Kayaks float.")
+    dume.ok("ingest", notes.parent, "--global")
+
+    assert "--global" in dume.error("documents", "remove", notes, *project)["message"]
+    assert "--global" not in dume.error("documents", "remove", shop, *project)["message"]
+    assert dume.json("documents", "remove", notes, "--global", *project)["files_removed"] == 1
+
+
 def test_undo_takes_back_the_last_write_in_whichever_layer(talk, server, shop):
     here = talk(shop)
     for words in ("dume: set DB=pg", "dume: global set PET=cat", "dume: undo"):

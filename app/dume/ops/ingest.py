@@ -15,6 +15,7 @@ from pydantic import Field
 
 from dume.access.grant import Grant
 from dume.core.comparing import normalised
+from dume.core.errors import NotFoundError
 from dume.core.names import Entity
 from dume.kinds.documents import folders
 from dume.kinds.documents.changes import Ingest, RemoveDocuments
@@ -22,7 +23,7 @@ from dume.kinds.documents.files import File, list_files
 from dume.kinds.documents.roots import allowed_path, resolved
 from dume.ops.arguments import Limit
 from dume.ops.code import codebase_of
-from dume.ops.operation import Call, Model, Tool, operation
+from dume.ops.operation import USE_GLOBAL, Call, Model, Tool, operation
 from dume.ops.paging import Cursor, Page, place_in, take_page
 from dume.ops.progress import Tracker, tracked
 from dume.runtime import Runtime
@@ -197,10 +198,25 @@ def remove_documents(call: Call, path: Location) -> Removed:
     """Remove an ingested folder or file with all its text. Nothing on disk is touched."""
     with call.read() as snapshot:
         places = folders.as_stored(snapshot, call.entity.id, _places(path))
-    removed = call.commit(RemoveDocuments(places)).result
+    try:
+        removed = call.commit(RemoveDocuments(places)).result
+    except NotFoundError as error:
+        if not _is_personal(call, path):
+            raise
+        message = f"That was ingested into the personal memory. {USE_GLOBAL}"
+        raise NotFoundError(message, code=error.code) from None
     _library(call).sweep(places[-1])
     _index(call, Tracker())
     return Removed(files_removed=removed)
+
+
+def _is_personal(call: Call, path: str) -> bool:
+    personal = call.layers().personal
+    if personal is None:
+        return False
+    with call.read() as snapshot:
+        places = folders.as_stored(snapshot, personal.id, _places(path))
+        return bool(folders.files_at_first(snapshot, personal.id, places))
 
 
 def _named(snapshot: Snapshot, call: Call, path: str) -> list[File]:
