@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from dume.core.errors import InvalidError, TooLargeError
 from dume.core.values import check_size, spell
 from dume.kinds.cards.card import Delivery
+from dume.wire.dialect import nested
 
 Json: TypeAlias = dict[str, Any]
 
@@ -48,13 +49,6 @@ def only_record(value: object) -> Json:
     return value
 
 
-def dig(value: object, *path: str) -> Any:
-    """What stands at the path, or None if anything on the way is not an object."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
 def objects(value: object) -> list[Json]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
@@ -80,9 +74,9 @@ def as_text(value: object) -> str:
         return spell(value)
     if isinstance(value, list):
         return "\n".join(filter(None, map(as_text, value)))
-    if dig(value, "type") == "doc":
+    if nested(value, "type") == "doc":
         return _document_text(value)
-    if dig(value, "self") and (choice := dig(value, "name") or dig(value, "value")):
+    if nested(value, "self") and (choice := nested(value, "name") or nested(value, "value")):
         return as_text(choice)  # a Jira resolution, or an option of a select list
     return _as_json(value) if value else ""
 
@@ -102,17 +96,18 @@ def as_moment(value: object) -> int:
 
 def _document_text(node: object) -> str:
     """Atlassian Document Format: a tree of blocks whose leaves hold the text."""
-    kind, attributes = dig(node, "type"), dig(node, "attrs")
+    kind, attributes = nested(node, "type"), nested(node, "attrs")
     if kind == "text":
-        links = (dig(mark, "attrs", "href") for mark in objects(dig(node, "marks")))
-        return as_text(dig(node, "text")) + "".join(f" ({as_text(to)})" for to in links if to)
+        links = (nested(mark, "attrs", "href") for mark in objects(nested(node, "marks")))
+        return as_text(nested(node, "text")) + "".join(f" ({as_text(to)})" for to in links if to)
     if kind == "hardBreak":
         return "\n"
     if kind == "date":
-        return _date(as_text(dig(attributes, "timestamp")))
-    children = [_document_text(child) for child in objects(dig(node, "content"))]
+        return _date(as_text(nested(attributes, "timestamp")))
+    children = [_document_text(child) for child in objects(nested(node, "content"))]
     if not children:
-        return as_text(next(filter(None, (dig(attributes, a) for a in _ADF_INLINE_ATTRIBUTES)), ""))
+        inline = (nested(attributes, name) for name in _ADF_INLINE_ATTRIBUTES)
+        return as_text(next(filter(None, inline), ""))
     if kind in ("paragraph", "heading", "codeBlock", "taskItem", "decisionItem"):
         return "".join(children)
     joined = (" | " if kind == "tableRow" else "\n").join(children)

@@ -6,7 +6,8 @@ a fingerprint has that as its id, and a later one gets FINGERPRINT-ISSUE.
 
 from dume.kinds.cards.card import Delivery, Role
 from dume.kinds.cards.ids import sentry_issue_in
-from dume.kinds.cards.payload import Json, Source, as_moment, as_text, dig, objects, present
+from dume.kinds.cards.payload import Json, Source, as_moment, as_text, objects, present
+from dume.wire.dialect import nested
 
 _EVENT_KEYS = frozenset({"event_id", "eventID", "groupID", "entries"})
 _ISSUE_KEYS = frozenset({"permalink", "firstSeen", "lastSeen"})
@@ -24,20 +25,20 @@ _DISMISSED = {
 
 
 def error_report(payload: Json) -> Source:
-    if isinstance(dig(payload, "data", "metric_alert"), dict):
+    if isinstance(nested(payload, "data", "metric_alert"), dict):
         return _metric_alert(payload)
     event = _unwrapped(payload)
     action = as_text(payload.get("action"))
-    if event is dig(payload, "data", "issue") or _is_issue(event):
+    if event is nested(payload, "data", "issue") or _is_issue(event):
         return _issue(event, action)
-    if event is not payload or event.keys() & _EVENT_KEYS or dig(event, "exception", "values"):
+    if event is not payload or event.keys() & _EVENT_KEYS or nested(event, "exception", "values"):
         return _event(event, action)
     return Source(_fields(event, {}))
 
 
 def _unwrapped(payload: Json) -> Json:
     for resource in ("event", "error", "issue"):
-        if isinstance(inner := dig(payload, "data", resource), dict):
+        if isinstance(inner := nested(payload, "data", resource), dict):
             return inner
     if isinstance(inner := payload.get("event"), dict):  # the older webhook plugin
         outer = {name: payload.get(name) for name in ("culprit", "project", "url")}
@@ -105,10 +106,10 @@ def _fields(event: Json, sentry_only: Json) -> Json:
     crumbs = event.get("breadcrumbs") or _values(event, "breadcrumbs")
     # Each report shows a part of an error, so an empty field clears nothing.
     return present(**fields) | present(
-        error_class=dig(raised, "type") if chain or not event.get("error_class") else None,
+        error_class=nested(raised, "type") if chain or not event.get("error_class") else None,
         message=_message(event, raised),
         stack_trace=_trace(event.get("stack_trace") or event.get("stacktrace")) or _chain(chain),
-        breadcrumbs=_breadcrumbs(dig(crumbs, "values") or crumbs),
+        breadcrumbs=_breadcrumbs(nested(crumbs, "values") or crumbs),
     )
 
 
@@ -126,13 +127,13 @@ def _sentry_only(event: Json) -> Json:
 def _metric_alert(payload: Json) -> Source:
     alert = payload["data"]["metric_alert"]
     given = present(
-        title=dig(alert, "alert_rule", "name") or alert.get("title"),
+        title=nested(alert, "alert_rule", "name") or alert.get("title"),
         message=payload["data"].get("description_text"),
         url=payload["data"].get("web_url"),
         project=alert.get("projects"),
         status=payload.get("action"),
     )
-    rule = as_text(dig(alert, "alert_rule", "id"))
+    rule = as_text(nested(alert, "alert_rule", "id"))
     if not rule:
         return Source(given)
     # A rule that fires again starts a new alert. One that has been resolved never fires again.
@@ -146,7 +147,7 @@ def _metric_alert(payload: Json) -> Source:
 def _values(event: Json, interface: str) -> list[Json]:
     """An interface's entries, as SDKs, webhooks or the REST API spell them."""
     entries = (each for each in objects(event.get("entries")) if each.get("type") == interface)
-    given = event.get(interface) or dig(next(entries, None), "data")
+    given = event.get(interface) or nested(next(entries, None), "data")
     if isinstance(given, dict):
         return objects(given.get("values", [given]))
     return objects(given)
@@ -155,10 +156,10 @@ def _values(event: Json, interface: str) -> list[Json]:
 def _message(event: Json, raised: object) -> object:
     exception = event.get("exception")
     return (
-        dig(raised, "value")
-        or dig(raised, "message")
-        or dig(event, "logentry", "formatted")
-        or dig(event, "message", "formatted")
+        nested(raised, "value")
+        or nested(raised, "message")
+        or nested(event, "logentry", "formatted")
+        or nested(event, "message", "formatted")
         or event.get("message")
         or (exception if isinstance(exception, str) else None)
     )
@@ -174,21 +175,24 @@ def _chain(chain: list[Json]) -> str:
 
 
 def _trace(trace: object) -> str:
-    frames = dig(trace, "frames") or trace
+    frames = nested(trace, "frames") or trace
     return as_text([_frame(each) or each for each in frames] if isinstance(frames, list) else trace)
 
 
 def _frame(frame: object) -> str:
     """A frame's local variables are left out: they hold users' data."""
-    file = as_text(dig(frame, "filename") or dig(frame, "abs_path") or dig(frame, "module"))
-    line = as_text(dig(frame, "lineno") or dig(frame, "lineNo"))
-    function, code = as_text(dig(frame, "function")), as_text(dig(frame, "context_line")).strip()
+    file = as_text(
+        nested(frame, "filename") or nested(frame, "abs_path") or nested(frame, "module")
+    )
+    line = as_text(nested(frame, "lineno") or nested(frame, "lineNo"))
+    function = as_text(nested(frame, "function"))
+    code = as_text(nested(frame, "context_line")).strip()
     place = " in ".join(filter(None, (f"{file}:{line}" if file and line else file, function)))
     return f"{place}\n    {code}" if code else place
 
 
 def _innermost(chain: list[Json]) -> str:
-    frames = objects(dig(chain[-1], "stacktrace", "frames")) if chain else []
+    frames = objects(nested(chain[-1], "stacktrace", "frames")) if chain else []
     own = [frame for frame in frames if frame.get("in_app") or frame.get("inApp")] or frames
     parts = (as_text(own[-1].get(name)) for name in ("module", "function")) if own else ()
     return ".".join(filter(None, parts))
@@ -199,6 +203,6 @@ def _breadcrumbs(crumbs: object) -> object:
 
 
 def _breadcrumb(crumb: object) -> str:
-    what = dig(crumb, "message") or dig(crumb, "data")
-    parts = (dig(crumb, "timestamp"), dig(crumb, "category"), what) if what else ()
+    what = nested(crumb, "message") or nested(crumb, "data")
+    parts = (nested(crumb, "timestamp"), nested(crumb, "category"), what) if what else ()
     return " ".join(filter(None, map(as_text, parts)))

@@ -13,12 +13,12 @@ from dume.kinds.cards.payload import (
     as_line,
     as_moment,
     as_text,
-    dig,
     invalid,
     objects,
     only_record,
     present,
 )
+from dume.wire.dialect import nested
 
 _GITHUB_KEYS = frozenset({"state", "merged", "merged_at", "draft", "html_url", "node_id"})
 _GITHUB_REMARKS = frozenset({"comment", "review", "thread"})
@@ -70,10 +70,10 @@ def pull_request(payload: Json) -> Source:
     request = _request_in(payload)
     is_webhook = request is not payload
     action = as_text(payload.get("action")) if is_webhook else ""
-    repository = dig(request, "base", "repo") or dig(payload, "repository")
+    repository = nested(request, "base", "repo") or nested(payload, "repository")
     found = present(
-        author=request.get("author") or dig(request, "user", "login"),
-        project=dig(repository, "full_name"),
+        author=request.get("author") or nested(request, "user", "login"),
+        project=nested(repository, "full_name"),
         status=_request_status(request, action),
         url=request.get("html_url"),
         commits=_commits(request.get("commits")),
@@ -84,7 +84,7 @@ def pull_request(payload: Json) -> Source:
     role = _GITHUB_ROLES.get(action, "aside")
     if payload.keys() & _GITHUB_REMARKS:  # then `edited` and `deleted` speak of the remark
         role = "aside"
-    old_body = as_text(dig(payload, "changes", "body", "from"))
+    old_body = as_text(nested(payload, "changes", "body", "from"))
     is_emptied = role == "state" and old_body and not request.get("body")
     delivery = Delivery(role, as_moment(request.get("updated_at")))
     return Source(given, delivery, withdrawn=(old_body,) if is_emptied else ())
@@ -105,7 +105,7 @@ def _request_in(payload: Json) -> Json:
 
 def _request_status(request: Json, action: str) -> str:
     """Reviews and comments leave `merged` out, and have only `merged_at`."""
-    merged_at = request.get("merged_at") or dig(request, "pull_request", "merged_at")
+    merged_at = request.get("merged_at") or nested(request, "pull_request", "merged_at")
     if request.get("merged") is True or merged_at:
         return "merged"
     state = as_line(request.get("state"), "state") or _STATE_AFTER.get(action, "")
@@ -119,14 +119,14 @@ def _commits(commits: object) -> object:
 
 
 def _commit(commit: object) -> str:
-    sha = as_text(dig(commit, "sha") or dig(commit, "id"))[:12]
-    message = as_text(dig(commit, "message") or dig(commit, "commit", "message"))
+    sha = as_text(nested(commit, "sha") or nested(commit, "id"))[:12]
+    message = as_text(nested(commit, "message") or nested(commit, "commit", "message"))
     return f"{sha} {message}".strip()
 
 
 def ticket(payload: Json) -> Source:
     issue = payload.get("issue", payload)
-    if isinstance(dig(issue, "fields"), dict):
+    if isinstance(nested(issue, "fields"), dict):
         return _jira(issue, payload)
     if "webhookEvent" in payload and isinstance(payload.get("issue"), dict):
         return _jira(issue | {"fields": {}}, payload)
@@ -148,7 +148,7 @@ def _jira(issue: Json, webhook: Json) -> Source:
         for name, value in present(**fields).items()
     }
     resolution = as_line(fields.get("resolution"), "resolution")
-    category = dig(fields, "status", "statusCategory", "key")
+    category = nested(fields, "status", "statusCategory", "key")
     if webhook.get("webhookEvent") == "jira:issue_deleted":  # it still shows the last status
         given |= {"status": "Deleted", "workaround_status": None, "resolved": True}
     elif fields.get("archiveddate"):
@@ -158,7 +158,7 @@ def _jira(issue: Json, webhook: Json) -> Source:
     elif resolution and resolution.lower() != "unresolved":
         given["resolved"] = True
     given |= present(incident_id=issue.get("key") or issue.get("id"))
-    changes = objects(dig(webhook, "changelog", "items"))
+    changes = objects(nested(webhook, "changelog", "items"))
     emptied = (as_text(each.get("fromString")) for each in changes if not each.get("toString"))
     return Source(
         given,
@@ -185,7 +185,7 @@ def _jira_delivery(fields: Json, webhook: Json, changes: list[Json]) -> Delivery
 
 def _jira_name(issue: Json, name: str) -> str:
     """A custom field's name is known only if the issue was fetched with `expand=names`."""
-    label = dig(issue, "names", name) if name.startswith("customfield_") else None
+    label = nested(issue, "names", name) if name.startswith("customfield_") else None
     return re.sub(r"\W+", "_", as_text(label).lower()) if label else name
 
 
