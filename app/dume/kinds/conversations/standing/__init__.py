@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from dume.core.patterns import LazyPattern
 from dume.kinds.conversations.standing import corrections, english, foreign, framing
-from dume.kinds.conversations.standing.patterns import compiled, either, opens, spelt_out
+from dume.kinds.conversations.standing.patterns import either, pattern_of, spelt_out
 
 MAX_READ = 4000  # characters of a message
 MAX_LENGTH = 300
@@ -21,13 +22,23 @@ MAX_STATEMENTS = 6
 _MAX_SENTENCES = 60
 
 _BULLET = r"[ \t]*(?:[-*•–]|\d{1,2}[.)])[ \t]+"
+_ITEMS = LazyPattern(rf"(?:\s*\n{_BULLET}[^\r\n]+)+")
+_HEADING = LazyPattern(r"[^:：]*[:：](?!//|\d|:)")
+_SENTENCE_START = LazyPattern(rf"\s*(?:{_BULLET})?")
 _MAY_END = r"(?![\w ])"  # which spares most places the rest
-_SENTENCE_END = _MAY_END + either(r"""
+_SENTENCE_END = LazyPattern(
+    _MAY_END
+    + either(r"""
     (?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMrs)(?<!\bSt)(?<!\b[A-Z])[.!?…]["”)]?(?=\s|$)
     | [。！？] | (?=[\r\n]) | $
 """)
+)
 _SAID_OF_ONESELF = r"(?:prefer|avoid|hate|dislike|refuse|can ?not|can.?t|will only|am allergic)"
-_CLAUSE_BREAK = "(?i)" + either(rf"""
+_FIRST_HALF = LazyPattern(r"i (?:am|have) (?:(?! to ).)*? (?:and|but) ")
+_SECOND_HALF = LazyPattern(rf"(?:and|but) {_SAID_OF_ONESELF}\b")
+_CLAUSE_BREAK = LazyPattern(
+    "(?i)"
+    + either(rf"""
     [,;:](?=\s) | [，；：] | (?<=ので)、? | (?<=です[がし])、 | \s[-–—]+(?=\s) | —
     | \s(?=(?:and|but|so|because|since|as|considering|given(?:\sthat)?)\s(?:i|im|ive|we|my|always
       |never)\b)
@@ -36,9 +47,14 @@ _CLAUSE_BREAK = "(?i)" + either(rf"""
     | (?<!\band)(?<!\bso)(?<!\bbut)(?<![,;:])\s(?=(?:can|could|would)\s(?:you|u)\b|any\s(?:ideas
       |tips|suggestions)|(?:what|where|how|which)\s(?:should|can|do|would)\s(?:i|we|you)\b|whats\s)
 """)
-_QUOTATION = r'"[^"\n]{1,400}"|“[^”\n]{1,400}”|«[^»\n]{1,400}»|„[^“\n]{1,400}“|「[^」\n]{1,400}」'
-_JOINING_WORDS = r"(?i)\s*(?:(?:and|but|so|because|since|as(?= i\b)|considering|given)(?: that)? )*"
-_QUALIFIES = either(r"""
+)
+_QUOTATION = LazyPattern(
+    r'"[^"\n]{1,400}"|“[^”\n]{1,400}”|«[^»\n]{1,400}»|„[^“\n]{1,400}“|「[^」\n]{1,400}」'
+)
+_JOINING_WORDS = LazyPattern(
+    r"(?i)\s*(?:(?:and|but|so|because|since|as(?= i\b)|considering|given)(?: that)? )*"
+)
+_QUALIFIES = pattern_of(r"""
     (?:except|unless|especially|not even|even|only|mostly|mainly|apart from|other than
       |same (?:goes )?for)\b
     | but (?!i (?:need|want|am)) | (?:they|it) (?:\w+ )?(?:makes?|gives?|hurts?|triggers?) m[ey]\b
@@ -64,14 +80,14 @@ def standing_statements(prose: str) -> list[str]:
     if len(prose) > MAX_READ:
         text = text[: max(map(text.rfind, ".!?。\n")) + 1]  # half a sentence may mean its opposite
     # Blanked, and not removed, so that positions hold.
-    masked = compiled(_QUOTATION).sub(lambda quoted: "_" * len(quoted[0]), text)
+    masked = _QUOTATION.sub(lambda quoted: "_" * len(quoted[0]), text)
     found = (_shortened(text[start:end]) for start, end in _statements(masked))
     return list(dict.fromkeys(islice(found, MAX_STATEMENTS)))
 
 
 def _unwrapped(text: str) -> str:
     """Quotation marks around a whole message name no other speaker."""
-    return text[1:-1] if compiled(_QUOTATION).fullmatch(text) else text
+    return text[1:-1] if _QUOTATION.fullmatch(text) else text
 
 
 def _statements(text: str) -> Iterator[tuple[int, int]]:
@@ -103,9 +119,9 @@ def _statements(text: str) -> Iterator[tuple[int, int]]:
 def _sentences(text: str) -> Iterator[Span]:
     start = 0
     while start < len(text):
-        opening = compiled(rf"\s*(?:{_BULLET})?").match(text, start)
+        opening = _SENTENCE_START.match(text, start)
         start = opening.end() if opening else start
-        closing = compiled(_SENTENCE_END).search(text, start)
+        closing = _SENTENCE_END.search(text, start)
         end = closing.end() if closing else len(text)
         if end > start:
             yield _span(text, start, end)
@@ -113,7 +129,7 @@ def _sentences(text: str) -> Iterator[Span]:
 
 
 def _clauses(text: str, sentence: Span) -> list[Span]:
-    breaks = compiled(_CLAUSE_BREAK).finditer(text, sentence.start, sentence.end)
+    breaks = _CLAUSE_BREAK.finditer(text, sentence.start, sentence.end)
     starts = [sentence.start, *(each.end() for each in breaks)]
     if len(starts) == 1:
         return [sentence] if sentence.said else []
@@ -163,8 +179,8 @@ def _is_correction(sentence: Span) -> bool:
 
 def _with_subject(clause: Span, sentence: Span) -> str:
     """The second half of "I am tall and hate small cars" is about the speaker too."""
-    is_of_oneself = opens(r"i (?:am|have) (?:(?! to ).)*? (?:and|but) ", sentence.said)
-    is_second_half = opens(rf"(?:and|but) {_SAID_OF_ONESELF}\b", clause.said)
+    is_of_oneself = _FIRST_HALF.match(sentence.said)
+    is_second_half = _SECOND_HALF.match(clause.said)
     if is_second_half and is_of_oneself and not framing.is_request(sentence.said):
         return f"i {clause.said[4:]}"
     return clause.said
@@ -192,7 +208,7 @@ def _hands_over(text: str, sentence: Span) -> bool:
     """Whether the rest of the message is material to work on."""
     if framing.works_on_text(sentence.said):
         return True
-    heading = compiled(r"[^:：]*[:：](?!//|\d|:)").match(text, sentence.start, sentence.end)
+    heading = _HEADING.match(text, sentence.start, sentence.end)
     if heading is None:
         return False
     said = spelt_out(heading[0])
@@ -209,7 +225,7 @@ def _extent(text: str, run: list[Span], first: Span, sentence: Span) -> tuple[in
     start = sentence.start
     is_near = run[0].start == start and first.end - start <= MAX_LENGTH
     if not (is_near and (belongs or needs_subject)):
-        joining = compiled(_JOINING_WORDS).match(text, first.start)
+        joining = _JOINING_WORDS.match(text, first.start)
         start = joining.end() if joining else first.start
     ends = [clause.end for clause in run if first.end <= clause.end <= start + MAX_LENGTH]
     return start, max(ends, default=first.end)
@@ -217,7 +233,7 @@ def _extent(text: str, run: list[Span], first: Span, sentence: Span) -> tuple[in
 
 def _listing(text: str, heading: Span, following: list[Span]) -> tuple[int, int] | None:
     """A statement that ends in a list, such as "I'm allergic to:" and its items."""
-    items = compiled(rf"(?:\s*\n{_BULLET}[^\r\n]+)+").match(text, heading.end)
+    items = _ITEMS.match(text, heading.end)
     if not items or not following or not text[heading.start : heading.end].rstrip().endswith(":"):
         return None
     with_an_item = f"{heading.said} {following[0].said}"
@@ -231,7 +247,7 @@ def _listing(text: str, heading: Span, following: list[Span]) -> tuple[int, int]
 def _qualifies(text: str, sentence: Span, start: int) -> bool:
     if sentence.end - start > MAX_LENGTH or text[sentence.end - 1] == "?":
         return False
-    return opens(_QUALIFIES, sentence.said)
+    return bool(_QUALIFIES.match(sentence.said))
 
 
 def _shortened(statement: str) -> str:

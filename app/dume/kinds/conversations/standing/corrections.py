@@ -3,7 +3,10 @@
 Every function reads text that is `spelt_out`.
 """
 
-from dume.kinds.conversations.standing.patterns import compiled, either, holds, opens
+import re
+
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either
 
 _OPENERS = r"(?:(?:actually|oh|ok|okay|and|also|but|so|please|just|you can|sorry|wait),? )*"
 _DROP = r"(?:forget|ignore|disregard|scratch|never mind)"
@@ -23,22 +26,28 @@ _NAMES_WHAT_WAS_SAID = either(rf"""
     | olvida (?:lo )?que | esque[çc][ae] (?:o )?que | dimentica (?:quello )?che
     | vergeet (?:dat|wat) ik | забудь(?:те)?,? что | 忘[了掉记記]我
 """)
-_GOES_ON_WITH_NEWS = "[,;，–—-].*" + either(r"""
+_DROPS_A_TRAIT = LazyPattern(rf"{_OPENERS}{_BEFORE_A_TRAIT} ")
+_DROPS_A_STATEMENT = LazyPattern(rf"{_OPENERS}{_BEFORE_A_STATEMENT}(?=(?:i|we|my|our) )")
+_DROPS_A_SUBJECT = LazyPattern(_OPENERS + _NAMES_WHAT_WAS_SAID)
+_GOES_ON_WITH_NEWS = LazyPattern(
+    "[,;，–—-].*"
+    + either(r"""
     \b(?:now|any more|no longer|instead|these days|nowadays|after all|better|jetzt|nicht mehr
       |maintenant|d[ée]sormais|ahora|ya no|agora|adesso|ora|nu|niet meer|теперь|больше не)\b
     | [现現]在 | 不再
 """)
+)
 
 
 def taken_back(clause: str) -> str:
     """What it withdraws, as that would have been stated. Empty if it names nothing."""
-    if found := compiled(rf"{_OPENERS}{_BEFORE_A_TRAIT} ").match(clause):
+    if found := _DROPS_A_TRAIT.match(clause):
         return "i am " + clause[found.end() :]
-    if found := compiled(rf"{_OPENERS}{_BEFORE_A_STATEMENT}(?=(?:i|we|my|our) )").match(clause):
-        return compiled("^i was ").sub("i am ", clause[found.end() :])
+    if found := _DROPS_A_STATEMENT.match(clause):
+        return re.sub("^i was ", "i am ", clause[found.end() :])
     return ""
 
 
 def corrects(sentence: str) -> bool:
     """It withdraws what was said on a subject, and goes on to say what holds now."""
-    return opens(_OPENERS + _NAMES_WHAT_WAS_SAID, sentence) and holds(_GOES_ON_WITH_NEWS, sentence)
+    return bool(_DROPS_A_SUBJECT.match(sentence) and _GOES_ON_WITH_NEWS.search(sentence))

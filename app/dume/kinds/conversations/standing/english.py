@@ -3,7 +3,10 @@
 Most forms are lasting only with a general object: "I love jazz" is, and "I love this" is not.
 """
 
-from dume.kinds.conversations.standing.patterns import compiled, either, holds, one_of, opens
+import re
+
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either, one_of, pattern_of
 from dume.kinds.conversations.standing.vocabulary import (
     COMMAND,
     CONDITION,
@@ -26,7 +29,7 @@ _LEAD_IN = either(r"""
     | you should know(?: that)? | these days | nowadays | in general | update | correction
     | important
 """)
-_LEAD_INS = rf"^(?:{_LEAD_IN}\b[ ,:]*)+"
+_LEAD_INS = LazyPattern(rf"^(?:{_LEAD_IN}\b[ ,:]*)+")
 _EMPHASIS = either("""
     really | strongly | absolutely | totally | completely | definitely | generally | honestly | just
     | personally | truly | simply | particularly | especially | greatly | deeply | highly
@@ -38,7 +41,7 @@ _EMPHASIS = either("""
     | mildly | slightly | somewhat | kinda | kind of(?= (?:like|hate|prefer)) | tend to | currently
     | consciously | deliberately | adamantly | vehemently | passionately | entirely | incredibly
 """)
-_EMPHASES = rf"\b{_EMPHASIS} "
+_EMPHASES = LazyPattern(rf"\b{_EMPHASIS} ")
 _FEW_WORDS = (
     r"(?:(?!(?:of|to|for|with|about|that|on|in|the|this|been|\w+ed (?:my|an?))\b)\S+ ){0,6}?"
 )
@@ -244,7 +247,7 @@ _ORDER = either(rf"""
     | (?:do not|never) call me | no more(?= {_MANNER})
     | do not (?:use|add|include|suggest)(?=.* any more$)
 """)
-_BARE_ORDER = (
+_BARE_ORDER = LazyPattern(
     rf"(?:no|do not (?:use|add|include)|avoid) (?:any )?{_MANNER}(?: or \w+)?(?: please| ever)?$"
 )
 
@@ -258,7 +261,7 @@ _POINTS_AT_ONCE = either(rf"""
     | (?:not )?to (?:know|see|think|believe|hear|say|admit|ask|bother|be a pain|break it)\b
     | (?:not(?: to)?|to|so|too|more|either|all of (?:it|them)|yet|now|again|[a-d]|#?\d+)?$
 """)
-_FOR_NOW = either(r"""
+_FOR_NOW = pattern_of(r"""
     \bthis\b(?! (?:project|repo|repository|codebase|team|company|house))
     | \bthese\b(?! days) | \bthat(?: one)?$ | \b(?:in|for|on) that\b
     | \b(?:for now|right now|today|tonight|at the moment|for the moment|above|below|so far|yet)\b
@@ -271,7 +274,9 @@ _AT_HAND = one_of(r"""
     variable button structure fact part ending intro draft loop line
 """)
 _NAMES_WHAT_IS_AT_HAND = rf"(?:\w+ing |(?:not )?to \w+ )?(?:the|my|our) (?:\w+ )?{_AT_HAND}s?\b"
-_NAMES_AN_IDEA = r"the (?:idea|look|design)(?: and \w+)? of (?!the|this|that|it|your|my)"
+_NAMES_AN_IDEA = LazyPattern(
+    r"the (?:idea|look|design)(?: and \w+)? of (?!the|this|that|it|your|my)"
+)
 _THE_KIND = either(r"""
     (?:taste|smell|texture|feel|feeling|scent|flavou?r|sound|convenience|comfort|freedom) of
     | outdoors | beach | sea | ocean | mountains
@@ -280,87 +285,102 @@ _THE_KIND = either(r"""
     | subway | metro | countryside | terminal | command line | news | office
     | \w+ (?:genre|diet|method)
 """)
-_NAMES_ONE_THING = (
+_NAMES_ONE_THING = LazyPattern(
     rf"(?:(?:not )?to \w+ |\w+ing )?(?:the|my) (?!{_THE_KIND}|own|\w+ (?:black|with|hot))"
 )
-_SAYS_WHAT_FOR = r"\b(?:to|the|it|an?|when|which|that)\b"
+_SAYS_WHAT_FOR = LazyPattern(r"\b(?:to|the|it|an?|when|which|that)\b")
 
-_STATES_A_FACT = rf"(?:{_LIMIT}|{_FACT}|{_CONVENTION})(?!\w)"
-_STATES_A_JUDGEMENT = rf"(?:{_JUDGEMENT})(?! (?:it|that|the|your|myself)\b)"
-_STATES_AN_EFFECT = rf"(?!(?:the|my|which|what|i|we)\b)(?:\S+ ){{1,8}}?{_EFFECT}\b"
-_SAYS_FOR_EVER = rf"\b{_FROM_NOW_ON}\b"
-_SAYS_ONLY_FOR_EVER = rf"(?:{_LEAD_IN} )*{_FROM_NOW_ON}(?:$|(?<=ask)|(?<=write)|(?<=answer))"
+_STATES_A_FACT = LazyPattern(rf"(?:{_LIMIT}|{_FACT}|{_CONVENTION})(?!\w)")
+_STATES_A_JUDGEMENT = LazyPattern(rf"(?:{_JUDGEMENT})(?! (?:it|that|the|your|myself)\b)")
+_STATES_AN_EFFECT = LazyPattern(rf"(?!(?:the|my|which|what|i|we)\b)(?:\S+ ){{1,8}}?{_EFFECT}\b")
+_SAYS_FOR_EVER = LazyPattern(rf"\b{_FROM_NOW_ON}\b")
+_SAYS_ONLY_FOR_EVER = LazyPattern(
+    rf"(?:{_LEAD_IN} )*{_FROM_NOW_ON}(?:$|(?<=ask)|(?<=write)|(?<=answer))"
+)
+_OPENS_FOR_EVER = LazyPattern(rf"^{_FROM_NOW_ON} ")
+_COMMANDS = LazyPattern(
+    rf"{_ASKING}(?:please |only |always |never |do not |let us |we )?"
+    rf"{COMMAND}\b(?! (?:this|that|it) (?:going|from))"
+    r"|no (?!i\b)\w+|i (?:want|would like|prefer) (?!to)"
+)
+_ORDERS_WHAT_IS_AT_HAND = LazyPattern(rf"(?:the|it|that|them)\b|{_NAMES_WHAT_IS_AT_HAND}")
+_PARTICULAR = LazyPattern(f"{_POINTS_AT_ONCE}|{_NAMES_WHAT_IS_AT_HAND}")
+
+# Each is matched up to its object.
+_FORM_END = r"(?:(?<= )|(?!\w) ?)"
+_ALWAYS_FORM = LazyPattern(_ALWAYS + _FORM_END)
+_ORDER_FORM = LazyPattern(_ORDER + _FORM_END)
+_AVERSION_FORM = LazyPattern(_AVERSION + _FORM_END)
+_TASTE_FORM = LazyPattern(_TASTE + _FORM_END)
+_TOOL_FORM = LazyPattern(_TOOL + _FORM_END)
 
 
 def is_lasting(clause: str, *, is_in_task: bool) -> bool:
     """Of a clause that is `spelt_out`. In a task, "never use X" is one of its terms."""
-    said = compiled(_EMPHASES).sub("", compiled(_LEAD_INS).sub("", clause))
+    said = _EMPHASES.sub("", _LEAD_INS.sub("", clause))
     if _is_order(said, is_in_task):
         return True
-    if opens(_STATES_A_FACT, said):
-        return not holds(r"\b(?:today|tonight|this (?:morning|week|evening))\b", said)
-    if holds(_FOR_NOW, said):
+    if _STATES_A_FACT.match(said):
+        return not re.search(r"\b(?:today|tonight|this (?:morning|week|evening))\b", said)
+    if _FOR_NOW.search(said):
         return False
     return _is_aversion(said) or _is_taste(said) or _names_a_tool(said)
 
 
 def is_for_ever(clause: str) -> bool:
     """Whether an order in it is a standing one."""
-    return holds(_SAYS_FOR_EVER, clause)
+    return bool(_SAYS_FOR_EVER.search(clause))
 
 
 def is_only_for_ever(clause: str) -> bool:
     """Whether it makes the order that follows it a standing one."""
-    return opens(_SAYS_ONLY_FOR_EVER, clause)
+    return bool(_SAYS_ONLY_FOR_EVER.match(clause))
 
 
 def is_command(clause: str) -> bool:
-    said = compiled(_LEAD_INS).sub("", clause)
-    said = compiled(rf"^{_FROM_NOW_ON} ").sub("", said)
-    verb = rf"{COMMAND}\b(?! (?:this|that|it) (?:going|from))"
-    command = rf"{_ASKING}(?:please |only |always |never |do not |let us |we )?{verb}"
-    return opens(rf"{command}|no (?!i\b)\w+|i (?:want|would like|prefer) (?!to)", said)
+    said = _LEAD_INS.sub("", clause)
+    return bool(_COMMANDS.match(_OPENS_FOR_EVER.sub("", said)))
 
 
 def _is_order(said: str, is_in_task: bool) -> bool:
-    if is_in_task or holds(_FOR_NOW, said):
+    if is_in_task or _FOR_NOW.search(said):
         return False
-    if opens(_BARE_ORDER, said):
+    if _BARE_ORDER.match(said):
         return True
-    rest = _after(_ALWAYS, said)
+    rest = _after(_ALWAYS_FORM, said)
     if rest is not None:
-        return not opens(r"(?:it|that|them|never)\b", rest)
-    rest = _after(_ORDER, said)
-    return rest is not None and not opens(rf"(?:the|it|that|them)\b|{_NAMES_WHAT_IS_AT_HAND}", rest)
+        return not re.match(r"(?:it|that|them|never)\b", rest)
+    rest = _after(_ORDER_FORM, said)
+    return rest is not None and not _ORDERS_WHAT_IS_AT_HAND.match(rest)
 
 
 def _is_aversion(said: str) -> bool:
-    rest = _after(_AVERSION, said)
-    return rest is not None and (_is_general(rest) or opens(_NAMES_AN_IDEA, rest))
+    rest = _after(_AVERSION_FORM, said)
+    return rest is not None and (_is_general(rest) or bool(_NAMES_AN_IDEA.match(rest)))
 
 
 def _is_taste(said: str) -> bool:
-    if opens(_STATES_A_JUDGEMENT, said):
+    if _STATES_A_JUDGEMENT.match(said):
         return True
-    if opens(_STATES_AN_EFFECT, said):
-        return _is_general(said) and not opens("they", said)
-    rest = _after(_TASTE, said)
-    if rest is None or holds(r"\b(?:t?here|instead)$|^\w+ better$", rest):
+    if _STATES_AN_EFFECT.match(said):
+        return _is_general(said) and not re.match("they", said)
+    rest = _after(_TASTE_FORM, said)
+    if rest is None or re.search(r"\b(?:t?here|instead)$|^\w+ better$", rest):
         return False
-    return _is_general(rest) and not opens(_NAMES_ONE_THING, rest)
+    return _is_general(rest) and not _NAMES_ONE_THING.match(rest)
 
 
 def _names_a_tool(said: str) -> bool:
-    rest = _after(_TOOL, said)
-    if rest is None or opens(r"(?:my|our)\b", rest):
+    rest = _after(_TOOL_FORM, said)
+    if rest is None or re.match(r"(?:my|our)\b", rest):
         return False
-    return _is_general(rest) and not holds(_SAYS_WHAT_FOR, rest)
+    return _is_general(rest) and not _SAYS_WHAT_FOR.search(rest)
 
 
 def _is_general(rest: str) -> bool:
-    return not opens(f"{_POINTS_AT_ONCE}|{_NAMES_WHAT_IS_AT_HAND}", rest)
+    return not _PARTICULAR.match(rest)
 
 
-def _after(form: str, said: str) -> str | None:
-    found = compiled(form, r"(?:(?<= )|(?!\w) ?)").match(said)
+def _after(form: LazyPattern, said: str) -> str | None:
+    found = form.match(said)
     return said[found.end() :] if found else None

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from dume.kinds.conversations.standing.patterns import either, holds, opens
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either, pattern_of
 
 
 class Language(NamedTuple):
@@ -201,10 +202,13 @@ _LANGUAGES = (
     _JAPANESE,
 )
 _PATTERNS = tuple(
-    (f"(?:(?:{each.lead_in})[ ,、，]*)*{either(each.statement)}", either(each.passing))
+    (
+        LazyPattern(f"(?:(?:{each.lead_in})[ ,、，]*)*{either(each.statement)}"),
+        pattern_of(each.passing),
+    )
     for each in _LANGUAGES
 )
 
 
 def is_lasting(clause: str) -> bool:
-    return any(opens(form, clause) and not holds(passing, clause) for form, passing in _PATTERNS)
+    return any(form.match(clause) and not passing.search(clause) for form, passing in _PATTERNS)

@@ -3,7 +3,10 @@
 Every function reads text that is `spelt_out`.
 """
 
-from dume.kinds.conversations.standing.patterns import compiled, either, holds, one_of, opens
+import re
+
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either, one_of, pattern_of
 
 _POLITELY = (
     r"(?:(?:and|but|so|now|also|ok|okay|then|please|just|hey|hi|(?:can|could|would) you),? )*"
@@ -22,7 +25,9 @@ _QUESTION = either(r"""
     | подскажи
     | [请請]?(?:[帮幫]我|推[荐薦]|给我) | 你能 | 有什么 | おすすめ
 """)
-_REQUEST = either(rf"""
+_REQUEST = LazyPattern(
+    _POLITELY
+    + either(rf"""
     {_QUESTION}
     | (?:{_MAKING}|suggest|recommend|give|tell|show|help|find|list|explain|plan|fix|let)\b
     | (?:i|we) (?:really |just |also )?(?:need|want|would like|would love|wonder|was|were|will
@@ -31,7 +36,11 @@ _REQUEST = either(rf"""
       (?:\w+ )?(?:trying|looking|planning|wondering|thinking|working|having)\b
     | i am (?:\w+ )?(?:not sure|worried|stressed|curious|stuck|confused|hoping|going)\b | here is
 """)
-_SETTING = r"(?:due to|because|since|as|when|whenever|for|in|at|on|after|while|although|being)\b"
+)
+_TASK = LazyPattern(rf"{_POLITELY}{_MAKING} (?!sure)")
+_SETTING = LazyPattern(
+    r"(?:due to|because|since|as|when|whenever|for|in|at|on|after|while|although|being)\b"
+)
 _WORKING_ON_TEXT = either(r"""
     translat(?:e|ion) | proof.?read | paraphrase | rephrase | reword | classify | categori[sz]e
     | sentiment
@@ -50,9 +59,9 @@ _WORKING_ON_TEXT = either(r"""
     | correggi | vertaal
     | перевед\w+ | исправь\w*
 """)
-_WORKS_ON_TEXT = rf"\b{_WORKING_ON_TEXT}\b|翻[译譯訳]|改写|润色|英訳|添削|校正|訳して"
-_ORDERS_WORK_ON_TEXT = rf"{_POLITELY}(?:{_WORKING_ON_TEXT}|(?:is|was) (?:this|that) )"
-_PRETENDING = either(r"""
+_WORKS_ON_TEXT = LazyPattern(rf"\b{_WORKING_ON_TEXT}\b|翻[译譯訳]|改写|润色|英訳|添削|校正|訳して")
+_ORDERS_WORK_ON_TEXT = LazyPattern(rf"{_POLITELY}(?:{_WORKING_ON_TEXT}|(?:is|was) (?:this|that) )")
+_PRETENDING = pattern_of(r"""
     \b(?:pretend|imagine|suppose|role.?play|hypothetical\w*|in character|persona|let us (?:say
       |play|assume))\b
     | \b(?:act|acting|behave|speak|respond) (?:as|like) (?:an?|my|if|though|the)\b | \bthe role of\b
@@ -62,7 +71,7 @@ _PRETENDING = either(r"""
     | \b(?:finge|finja|fingi|immagina|supongamos|stel je voor|doe alsof|представь\w*|притворись)\b
     | 假[设設装裝如] | 扮演 | ふりをして | になりきって | 仮に
 """)
-_REPORTING = either(r"""
+_REPORTING = pattern_of(r"""
     (?<!\bi )(?<!\bwe )\b(?:said|says|wrote|writes|told (?:me|us)|tells me|replied|asked|claims
       |reads)\b
     | \b(?:say|saying|something like|was like|what if)\b
@@ -70,7 +79,7 @@ _REPORTING = either(r"""
     | \b(?:sagte?|a dit|dijo|dice|disse|ha detto|zei|zegt|сказала?|говорит|если)\b | [他她][说說]
     | 如果 | と言 | もし
 """)
-_ABOUT_ONESELF = either(r"""
+_ABOUT_ONESELF = pattern_of(r"""
     about (?:me|myself|us)
     | (?:my|our|some|house|ground|standing) (?:\w+ )?(?:preferences|rules|conventions)
     | (?:remember|keep in mind|note)(?: this| these| the following)?\W*$
@@ -79,53 +88,53 @@ _ABOUT_ONESELF = either(r"""
       |actually|edit)\W*$
     | (?:one|another|last|a few|two|three) (?:more )?things? | by the way | heads.up | so you know
 """)
-_ABOUT_CODE = (
+_ABOUT_CODE = LazyPattern(
     r"\b(?:code|function|script|error|output|log|traceback|config|file|query|class|diff)\b"
 )
 
 
 def is_request(clause: str) -> bool:
     """Or other talk of the matter at hand."""
-    return compiled(_POLITELY, _REQUEST).match(clause) is not None
+    return bool(_REQUEST.match(clause))
 
 
 def leads_in(clause: str) -> bool:
     """Whether it may only give the setting or the reason of what follows."""
-    return opens(_SETTING, clause) or clause.count(" ") < 3
+    return bool(_SETTING.match(clause)) or clause.count(" ") < 3
 
 
 def sets_a_task(sentence: str) -> bool:
-    return opens(rf"{_POLITELY}{_MAKING} (?!sure)", sentence)
+    return bool(_TASK.match(sentence))
 
 
 def works_on_text(sentence: str) -> bool:
-    return holds(_WORKS_ON_TEXT, sentence)
+    return bool(_WORKS_ON_TEXT.search(sentence))
 
 
 def points_back_at_text(sentence: str) -> bool:
     """As "translate that into French" does, after the text."""
-    is_order = opens(_ORDERS_WORK_ON_TEXT, sentence)
-    return is_order and works_on_text(sentence) and not holds(r":|\bfollowing\b", sentence)
+    is_order = bool(_ORDERS_WORK_ON_TEXT.match(sentence))
+    return is_order and works_on_text(sentence) and not re.search(r":|\bfollowing\b", sentence)
 
 
 def is_not_a_chat(first: str, last: str) -> bool:
     """By its first and last sentences, it is a letter to someone else or a sum set in words."""
-    is_sum = holds(r"\d", first) and opens(r"how (?:many|far|old|fast)\b", last)
-    return is_sum or opens(r"dear (?!assistant|ai\b)", first)
+    is_sum = re.search(r"\d", first) and re.match(r"how (?:many|far|old|fast)\b", last)
+    return bool(is_sum or re.match(r"dear (?!assistant|ai\b)", first))
 
 
 def pretends(sentence: str) -> bool:
-    return holds(_PRETENDING, sentence)
+    return bool(_PRETENDING.search(sentence))
 
 
 def reports_or_supposes(clause: str) -> bool:
-    return holds(_REPORTING, clause)
+    return bool(_REPORTING.search(clause))
 
 
 def introduces_oneself(heading: str) -> bool:
-    return holds(_ABOUT_ONESELF, heading)
+    return bool(_ABOUT_ONESELF.search(heading))
 
 
 def introduces_code(heading: str) -> bool:
     """The code has been taken out, so what follows is the person's own again."""
-    return holds(_ABOUT_CODE, heading)
+    return bool(_ABOUT_CODE.search(heading))

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from dume.core.comparing import normalised
+from dume.core.patterns import LazyPattern
 
 _APOSTROPHES = str.maketrans("‘’´`ʼё", "'''''е", "*")
 _CONTRACTIONS = {
@@ -51,17 +52,13 @@ def one_of(words: str) -> str:
     return "(?:" + "|".join(words.split()) + ")"
 
 
+def pattern_of(alternatives: str) -> LazyPattern:
+    return LazyPattern(either(alternatives))
+
+
 @cache
-def compiled(*pieces: str) -> re.Pattern[str]:
-    """On first use, since every command imports this package and few of them read a chat.
-
-    To join long pieces at each use would cost more than the match.
-    """
-    return re.compile("".join(pieces))
-
-
-def opens(pattern: str, text: str) -> bool:
-    return compiled(pattern).match(text) is not None
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
 
 
 def holds(pattern: str, text: str) -> bool:
