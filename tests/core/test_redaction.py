@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dume.core.redaction import Redacted, redact, redact_value
+from dume.core.redaction.keyed import keyed_values
 
 BODY = "aB3dE5gH7j" * 4
 TOKENS = [
@@ -204,3 +205,19 @@ def test_a_token_is_found_in_any_text(before, token, after):
 @pytest.mark.parametrize("unit", ["key=", "eyJ-", "://a:", BEGIN, " ", "a", 'token="', "sk-"])
 def test_long_runs_are_read_to_the_end(unit):
     assert redact(unit * 5_000 + "\n.\nPASSWORD=hunter2").text.endswith("=[REDACTED:password]")
+
+
+def test_a_password_with_an_unescaped_slash_leaves_its_url():
+    redacted = redact("postgres://ana:Zq7k/Tm2x+c@db.example.com/shop").text
+    assert redacted == "postgres://ana:[REDACTED:password]@db.example.com/shop"
+
+
+@pytest.mark.parametrize("login", ["YW5hOlpxN2tUbTJ4MQ", "YW5hOnDkc3N3b3Jk"])
+def test_a_basic_login_without_padding_or_in_latin_1(login):
+    redacted = redact(f"Authorization: Basic {login}").text
+    assert redacted == "Authorization: Basic [REDACTED:basic_auth]"
+
+
+def test_a_yaml_anchor_ends_at_a_comma():
+    text = "db: {password: &none,token: Zq7kTm2x}"
+    assert [text[start:end] for _, start, end in keyed_values(text, "yaml")] == ["Zq7kTm2x"]

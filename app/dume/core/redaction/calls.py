@@ -18,6 +18,7 @@ CUES = (
     Cue("basic(", after="."),
     Cue("connect", followed_by=f"(?:(?<=sqli_connect)|(?<=sql_connect)|(?<=tconnect)ion){_OPENS}"),
     Cue("pdo", followed_by=_OPENS),
+    Cue("ysqli", after="m", followed_by=_OPENS),
     Cue("pw", followed_by=r"(?:_set)?\("),
     Cue("pt.hash", after="bcry"),
     Cue("password_hash("),
@@ -32,7 +33,7 @@ _CALLEES = (
         r"(?i)(?:(?:\b|(?:basic|digest|ntlm|proxy|http|password|plain|login)_?)auth(?:enticat\w++)?"
         r"|login|credentials?|(?:tokens|credentials)\.basic|pw_set|wifi\.begin|jwt\.(?:sign|encode|decode))\Z"
     ),
-    Pattern(r"(?i)(?:connect(?:ion)?|\bpdo|create_(?:super)?user)\Z"),
+    Pattern(r"(?i)(?:connect(?:ion)?|\bpdo|\bmysqli|create_(?:super)?user)\Z"),
 )
 _CALL = Pattern(r"""([\w.]*+)(?:["']? ?[=:]? ?[(\[]\s*+| (?='))""")
 _SKIPPED = Pattern(rf"{ARGUMENT},\s*+")

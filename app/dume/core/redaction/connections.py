@@ -14,10 +14,13 @@ from dume.core.redaction.values import (
 
 URL_CUES = (
     Cue("://", followed_by=r"""[^\s/"'<>@]*+@|hooks\.slack|discord"""),
+    Cue("://", followed_by=r"[\w.-]*+:[a-z\d+/=]{8,200}+@"),
     Cue("g=", after="si", followed_by=r"(?<=[?&;]sig=)"),
     Cue("gnature=", after="si", followed_by=r"(?<=[?&;-]signature=)"),
 )
 _URL_PASSWORD = Pattern(r"""://(?:\[REDACTED:\w++\]|[^\s:/"'<>\[])*+:([^\s/"'<>]+)@(?=[\w\[$<{])""")
+# A generated one, whose slash nobody escaped. Digits before a slash are a port.
+_URL_BASE64 = Pattern(r"://[\w.-]*+:(?!(?:\d*+|(?i:port))/)([A-Za-z\d+/=]{8,200}+)@(?=\w)")
 _EXAMPLE = Pattern(
     r"(?i)://user(?:name)?:(?:pass(?:word)?|pwd|token)@|://\w*+:(?-i:TOKEN|PASSWORD)@"
 )
@@ -32,6 +35,9 @@ def url_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
     for place in places:
         if found := _URL_PASSWORD.match(text, place):
             if not is_placeholder(found[1]) and not _EXAMPLE.fullmatch(found[0]):
+                yield Secret(*found.span(1), "password")
+        elif found := _URL_BASE64.match(text, place):
+            if looks_like_password(found[1]):
                 yield Secret(*found.span(1), "password")
         elif found := _WEBHOOK.match(text, place):
             yield Secret(*found.span(1), "webhook")

@@ -27,7 +27,7 @@ def scheme_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
         scheme, value = header[1].lower(), header[2].rstrip(".:|")
         span = header.start(2), header.start(2) + len(value)
         if scheme == "basic":
-            if _is_login(value):
+            if _is_login(value, is_in_header=header.start(1) > place):
                 yield Secret(*span, "basic_auth")
         elif scheme == "bearer":
             if _is_bearer(value, text[max(0, header.start(1) - 24) : header.start(1)].lower()):
@@ -36,9 +36,14 @@ def scheme_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
             yield Secret(*span, "token")
 
 
-def _is_login(value: str) -> bool:
+def _is_login(value: str, *, is_in_header: bool) -> bool:
+    """Some clients leave out the padding or use Latin-1, but a word in prose may look so too."""
+    encoding = "utf-8"
+    if is_in_header:
+        value += "=" * (-len(value) % 4)
+        encoding = "latin-1"
     try:
-        login = base64.b64decode(value, validate=True).decode()
+        login = base64.b64decode(value, validate=True).decode(encoding)
     except (binascii.Error, UnicodeDecodeError):
         return False
     return ":" in login and login.isprintable()

@@ -28,7 +28,7 @@ _STRING = (
 _STRINGS = Pattern(_STRING)
 _QUOTED = Pattern(rf"(?>{_STRING})|\[(?:[\s,]++|{_STRING})*+\]")
 _NUMBER = Pattern(r"-?\d[\d.eE+-]*+")
-_YAML_LEAD = Pattern(r"(?:(?:&|!!)\S++[ \t]*+)*+(?P<block>[|>][-+\d]{0,2}+(?=\s))?")
+_YAML_LEAD = Pattern(r"(?:(?:&|!!)[^\s,{}]++[ \t]*+)*+(?P<block>[|>][-+\d]{0,2}+(?=\s))?")
 _YAML_NOT_A_SCALAR = Pattern(
     r"""[*{]|![A-Za-z]++\s|(?:#.*+)?\n(?:\s|#.*+)*+(?:- ++)?["']?[\w.$<-]++["']?:\s"""
 )

@@ -1,6 +1,7 @@
 """Secrets whose name and value are two fields, or that only their document marks as secret."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from dume.core.redaction.literals import Literal, literal_at, string_at
 from dume.core.redaction.mentions import Mention
@@ -111,17 +112,19 @@ def _value(text: str, mention: Mention, position: int) -> Secret | None:
 
 
 SENSITIVE_CUES = (Cue('ble "', after="varia"),)
+_STRING_OR_CHARACTER = r'"(?:[^"\\\n]++|\\.)*+"|[^{}]'
+_VARIABLE = Pattern(rf"[^{{\n]*+\{{(?:{_STRING_OR_CHARACTER}|\{{(?:{_STRING_OR_CHARACTER})*+\}})*+")
 _SENSITIVE = Pattern(r"sensitive *+= *+true")
 _DEFAULT = Pattern(r"\n[ \t]*+default[ \t]*+=[ \t]*+")
 
 
 def sensitive_defaults(text: str, places: Sequence[int]) -> Iterator[Secret]:
     """Of Terraform's variables."""
-    for place in places:
-        end = text.find("}", place, place + _REACH)
-        if end < 0 or not _SENSITIVE.search(text, place, end):
+    for place, latest in pairwise([*places, len(text)]):
+        block = _VARIABLE.match(text, place, latest)
+        if block is None or not _SENSITIVE.search(block[0]):
             continue
-        default = _DEFAULT.search(text, place, end)
+        default = _DEFAULT.search(text, place, block.end())
         literal = default and string_at(text, default.end())
         if literal and not is_blank(literal.value):
             yield literal.secret(text, "secret")
