@@ -20,13 +20,19 @@ please proceed put quite really right said same say see seem shorter show someth
 sound still stop sure take tell thank thing think time today too tried try up use want wait way
 well won work wrong yeah yep yes yet
 """
-_EVERYDAY_ABROAD = frozenset(map(unaccented, chain(*SMALL_TALK.values())))
-_EVERYDAY = LazyPattern(rf"(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|using|\w")
+# Small talk only beside more of it: in English they name things, as a CA and a BOM are.
+_ALSO_THINGS = frozenset({"algo", "bom", "ca", "mach"})
+_EVERYDAY_ABROAD = frozenset(map(unaccented, chain(*SMALL_TALK.values()))) - _ALSO_THINGS
+_OTHER_WORDS = "(?!(?:goods|outing|ups)$)"  # which only look like forms of these
+_EVERYDAY = LazyPattern(rf"{_OTHER_WORDS}(?:{'|'.join(_WORDS.split())})(?:s|ed|ing)?|used|using|\w")
 
 
 def telling_terms(terms: list[Term]) -> list[Term]:
     """Those that say what their query is about."""
-    return [term for term in terms if not (term.is_guess or is_everyday(term.text))]
+    telling = [term for term in terms if not (term.is_guess or is_everyday(term.text))]
+    if any(term.text in _EVERYDAY_ABROAD for term in terms):
+        return [term for term in telling if term.text not in _ALSO_THINGS]
+    return telling
 
 
 def is_everyday(term: str) -> bool:
