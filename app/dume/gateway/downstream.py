@@ -1,10 +1,10 @@
 """The client's side of a call."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import cast
 
-from starlette.types import Receive, Send
+from starlette.types import Receive, Scope, Send
 
 from dume.wire.body import encode
 
@@ -12,13 +12,17 @@ Headers = list[tuple[bytes, bytes]]
 
 JSON = (b"content-type", b"application/json")
 
+WRITE_NOW = "dume.write_now"  # in the scope, from the server
+
 _DEGRADED = b"x-dume-degraded"
 _UNWATCHED_SECONDS = 0.1
 
 
 class Downstream:
-    def __init__(self, receive: Receive, send: Send) -> None:
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.receive, self.send = receive, send
+        # For a reply of unknown length that has started. False if the client is not keeping up.
+        self.write_now: Callable[[bytes], bool] = scope.get(WRITE_NOW, _decline)
         self.headers: Headers = []  # Dume's own, sent with whatever the answer turns out to be
         self.started = self._hung_up = False
         self._watch: asyncio.TimerHandle | asyncio.Task[None]
@@ -74,3 +78,7 @@ class Downstream:
             pass
         self._hung_up = True
         task.cancel()
+
+
+def _decline(_: bytes) -> bool:
+    return False

@@ -5,6 +5,7 @@ to the cost of a request.
 """
 
 import ssl
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -123,11 +124,16 @@ class _StaleConnectionError(Exception):
     """The server closed a connection that had served before, and sent no byte of this reply."""
 
 
-class _Counting(ResponseHandler):
-    reads = 0
+class Reads(ResponseHandler):
+    """One connection's."""
+
+    count = 0
+    last_size = 0
+    take: Callable[[bytes], bool] | None = None  # see `shortcut`
 
     def data_received(self, data: bytes) -> None:
-        self.reads += 1
+        self.count += 1
+        self.last_size = len(data)
         ResponseHandler.data_received(self, data)
 
     def resume_reading(self, *args: Any, **options: Any) -> None:
@@ -147,16 +153,16 @@ class _Response(aiohttp.ClientResponse):
     """aiohttp tells neither whether a connection was reused, nor whether half a head came."""
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        protocol = cast(_Counting, connection.protocol)
-        if type(protocol) is not _Counting:
-            protocol.__class__ = _Counting
+        protocol = cast(Reads, connection.protocol)
+        if type(protocol) is not Reads:
+            protocol.__class__ = Reads
             if connection.transport:
                 connection.transport.set_protocol(protocol)  # uvloop keeps the bound method
-        reads_before = protocol.reads
+        reads_before = protocol.count
         try:
             return await aiohttp.ClientResponse.start(self, connection)
         except aiohttp.ClientConnectionError as error:
-            if reads_before and protocol.reads == reads_before:
+            if reads_before and protocol.count == reads_before:
                 raise _StaleConnectionError from error
             raise
 

@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions."""
 
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -49,6 +50,7 @@ _decode = msgspec.json.Decoder(_Completion).decode
 
 class ChatCompletions(Dialect):
     name = "chat"
+    last_event_mark = re.compile(rb"\[DONE]")
 
     def read_message(self, message: Message) -> Item:
         item = Item(_ROLES.get(role_of(message), "tool"), message, checked_content(message))

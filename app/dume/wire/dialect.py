@@ -1,6 +1,7 @@
 """What differs between the APIs: where the text is, where an insertion goes, how a reply ends
 and how an error looks."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,6 +43,7 @@ _OPENAI_ERROR_TYPES = {
 
 class Dialect(ABC):
     name: ClassVar[str]
+    last_event_mark: ClassVar[re.Pattern[bytes]]  # which other events may hold too
     list_field: ClassVar[str] = "messages"
     lead_field: ClassVar[str | None] = None
     text_type: ClassVar[str] = "text"

@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -56,6 +57,7 @@ _decode = msgspec.json.Decoder(_Event).decode
 
 class Messages(Dialect):
     name = "messages"
+    last_event_mark = re.compile(b"message_stop")
     lead_field = "system"
 
     def read(self, body: Body, known: Sequence[Item] = ()) -> Prompt:

@@ -1,5 +1,6 @@
 """OpenAI's Responses API."""
 
+import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,7 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 
 class Responses(Dialect):
     name = "responses"
+    last_event_mark = re.compile("|".join(_LAST_EVENTS).encode())
     list_field = "input"
     lead_field = "instructions"
     text_type = "input_text"

@@ -38,6 +38,10 @@ class EventSplitter:
             raise UpstreamError(f"The upstream sent an event of over {MAX_EVENT_BYTES >> 20} MB.")
         return events
 
+    @property
+    def is_between_events(self) -> bool:
+        return not self._pending
+
     def rest(self) -> bytes:
         """Take what no blank line has closed yet."""
         rest, self._pending = bytes(self._pending), bytearray()

@@ -1,7 +1,7 @@
 """The upstream's status, headers and bytes on their way to the client."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
 from typing import cast
@@ -14,6 +14,7 @@ from dume.gateway.offloading import INLINE_BYTES
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.idle_timeout import NOT_WAITING, IdleTimeout, broke_off
 from dume.gateway.upstream.transport import HOP_BY_HOP
+from dume.outbound.shortcut import shortcut
 from dume.wire.dialect import Dialect
 from dume.wire.reply import Reply
 from dume.wire.tap import Tap
@@ -40,14 +41,12 @@ class Relay:
         self._media_type = by_name.get(b"content-type", b"").lower()
         # Dume asks for no compression, but a server may apply it anyway.
         coding = by_name.get(b"content-encoding", b"").lower()
-        compressed = coding in _DECODED
-        self._opaque = not compressed and coding not in (b"", b"identity")
+        self._is_compressed = coding in _DECODED
+        self._opaque = not self._is_compressed and coding not in (b"", b"identity")
         if self._opaque:
             self._headers.append((b"content-encoding", coding))
-        chunks = (
-            response.aiter_bytes() if compressed else cast(httpx.AsyncByteStream, response.stream)
-        )
-        self._chunks: AsyncIterator[bytes] = aiter(chunks)
+        as_sent = cast(httpx.AsyncByteStream, response.stream)
+        self._chunks = aiter(response.aiter_bytes() if self._is_compressed else as_sent)
 
     async def untouched(self) -> None:
         try:
@@ -106,8 +105,7 @@ class Relay:
         await self._client.start(self._response.status_code, self._headers)
         failure = None
         try:
-            # In a task of its own, each chunk wakes one coroutine rather than the whole request.
-            await asyncio.create_task(self._pass_until_last_event(tap))
+            await self._pass_until_last_event(tap)
         except DumeError as error:
             failure = error
             tap.reply.flawed = True
@@ -122,15 +120,23 @@ class Relay:
         return await self._client.end()
 
     async def _pass_until_last_event(self, tap: Tap) -> None:
-        reply, feed, write = tap.reply, tap.feed, self._client.write
-        with IdleTimeout(self._upstream) as idle:
-            async for chunk in self._chunks:
-                if ready := feed(chunk):
-                    idle.waiting_since = NOT_WAITING
-                    await write(ready)
-                idle.waiting_since = monotonic()
-                if reply.closed:
-                    return
+        reply, idle = tap.reply, IdleTimeout(self._upstream)
+
+        def take(chunk: bytes) -> bool:
+            idle.waiting_since = monotonic()
+            return not self._is_compressed and tap.relay_unread(chunk, self._client.write_now)
+
+        try:
+            with idle, shortcut(self._response, take):
+                async for chunk in self._chunks:
+                    if ready := tap.feed(chunk):
+                        idle.waiting_since = NOT_WAITING
+                        await self._client.write(ready)
+                    idle.waiting_since = monotonic()
+                    if reply.closed:
+                        return
+        finally:
+            tap.catch_up()
         tap.end()
         if not (reply.finished or reply.closed):
             raise broke_off(self._upstream)

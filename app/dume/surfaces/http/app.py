@@ -58,7 +58,7 @@ class App:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._live(receive, send)
-        headers, client = read_headers(scope), Downstream(receive, send)
+        headers, client = read_headers(scope), Downstream(scope, receive, send)
         client.headers.append((b"x-dume-request-id", identify_request(headers.get("x-request-id"))))
         visit = None if scope["path"].endswith(self._unwatched) else Visit(scope, headers, client)
         self._under_way += 1

@@ -3,12 +3,16 @@
 import asyncio
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from http import HTTPStatus
 from time import monotonic
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
+
+from starlette.types import Scope
+from uvicorn.protocols.http.flow_control import FlowControl
 
 from dume.core.errors import BusyError, DumeError, HeadersTooLargeError, RequestTimeoutError
+from dume.gateway.downstream import WRITE_NOW
 from dume.gateway.routes import dialect_of
 from dume.surfaces.http.guard import MAX_HEADER_BYTES, headers_too_large, read_headers
 from dume.surfaces.server.upgrades import DecliningUpgrades
@@ -44,6 +48,14 @@ def connection_limit() -> int:
     return min(max((soft - _OWN_FILES) // 2, 1), MAX_CONNECTIONS)
 
 
+def _write_chunk(transport: asyncio.Transport, flow: FlowControl, data: bytes) -> bool:
+    """ASGI's `send` is a coroutine, and so of no use in a socket's callback."""
+    if flow.write_paused or transport.is_closing():
+        return False
+    transport.write(b"%x\r\n%b\r\n" % (len(data), data))
+    return True
+
+
 class Connection(DecliningUpgrades):
     timeout: ClassVar[float]  # `client_timeout`
 
@@ -56,6 +68,7 @@ class Connection(DecliningUpgrades):
         self._unread = 0
         self._is_refused = False
         self._asked_at = monotonic()
+        self._write_now = partial(_write_chunk, transport, self.flow)
         self._timer = self.loop.call_later(self.timeout / _LOOKS, self._look)
         if len(self.connections) > connection_limit():
             self._make_room()
@@ -82,6 +95,7 @@ class Connection(DecliningUpgrades):
         self._unparsed = 0
         self._looks_waited = 0
         self._asked_at = monotonic()
+        cast(Scope, self.scope)[WRITE_NOW] = self._write_now
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
