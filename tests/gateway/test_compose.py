@@ -14,6 +14,7 @@ from dume.gateway.prompt.edits import apply_edits
 from dume.gateway.prompt.replay import Replay
 from dume.gateway.prompt.state import Layout, Quoted
 from dume.kinds.cabinet.briefing import Briefing
+from dume.kinds.cabinet.opening import share_budget
 from dume.kinds.registers.block import Block
 from dume.wire.reply import Reply
 from tests.support import chat
@@ -54,8 +55,8 @@ class Memory:
     def revised_rules(self, since=0):
         return ()
 
-    def block_within(self, budget):
-        return self.block
+    def opening(self, *, may_shrink):
+        return share_budget(self.block, self.briefing, 350, None)
 
     def is_blank(self):
         return False

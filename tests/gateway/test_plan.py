@@ -15,6 +15,7 @@ from dume.gateway.prompt.compose import after_reply, compose
 from dume.gateway.prompt.edits import apply_edits
 from dume.gateway.prompt.replay import Replay
 from dume.gateway.prompt.state import Layout
+from dume.gateway.saved import SavedCache
 from dume.gateway.stored_state import StoredState
 from dume.kinds.registers.block import start_epoch
 from dume.projects.layers import Layers
@@ -67,6 +68,9 @@ class World:
         self.layout = Layout(budget, hint=True, **layout)
         self.entity = Entity.named(uuid.uuid4().hex)
         self.layers = Layers(self.entity, Entity.named(uuid.uuid4().hex) if layered else None)
+        self.saved = SavedCache(
+            runtime.store, runtime.settings.model_copy(update={"state_budget": budget})
+        )
         self.own, self.personal, self.kept = {}, {}, {}
 
     @property
@@ -93,7 +97,8 @@ class World:
         turn = turn_of(body, self.entity, TENANT, self.api.name)
         replay = Replay(self.entity.id, turn.prompt, self.api.name)
         with self.runtime.store.read(TENANT) as snapshot:
-            state = StoredState(snapshot, self.layers, self.budget)
+            saved = self.saved.read(snapshot, TENANT, self.layers)
+            state = StoredState(snapshot, self.layers, saved)
             composed = compose(turn, state, self.layout, replay.find(self.runtime.cache))
         self.block = state.block.text
         name = uuid.uuid4().hex

@@ -31,7 +31,7 @@ class ApiKey(Struct, frozen=True):
     personal: str | None = None  # the entity that is its holder's own
 
 
-_decode = msgpack.Decoder(ApiKey).decode
+_decode = lru_cache(maxsize=1024)(msgpack.Decoder(ApiKey).decode)
 
 
 def new_secret() -> str:

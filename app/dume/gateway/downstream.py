@@ -1,8 +1,8 @@
 """The client's side of a call."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from typing import cast
+from collections.abc import Awaitable, Iterable
+from typing import Protocol, cast
 
 from starlette.types import Receive, Scope, Send
 
@@ -12,17 +12,26 @@ Headers = list[tuple[bytes, bytes]]
 
 JSON = (b"content-type", b"application/json")
 
-WRITE_NOW = "dume.write_now"  # in the scope, from the server
+OUTPUT = "dume.output"  # in the scope, from the server
 
 _DEGRADED = b"x-dume-degraded"
 _UNWATCHED_SECONDS = 0.1
 
 
+class Output(Protocol):
+    def write_chunk(self, data: bytes) -> bool:
+        """Of a reply of unknown length, outside any task. False if the client is not keeping up."""
+
+    def hold(self) -> None:
+        """What is sent until `flush` takes one system call."""
+
+    def flush(self) -> None: ...
+
+
 class Downstream:
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.receive, self.send = receive, send
-        # For a reply of unknown length that has started. False if the client is not keeping up.
-        self.write_now: Callable[[bytes], bool] = scope.get(WRITE_NOW, _decline)
+        self.output: Output | None = scope.get(OUTPUT)  # a WebSocket has none
         self.headers: Headers = []  # Dume's own, sent with whatever the answer turns out to be
         self.started = self._hung_up = False
         self._watch: asyncio.TimerHandle | asyncio.Task[None]
@@ -36,10 +45,10 @@ class Downstream:
                 return
         self.headers.append((_DEGRADED, cause.encode()))
 
-    async def start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
+    def start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> Awaitable[None]:
         self.started = True
-        message = {"status": status, "headers": [*headers, *self.headers]}
-        await self.send({"type": "http.response.start", **message})
+        headers = [*headers, *self.headers]
+        return self.send({"type": "http.response.start", "status": status, "headers": headers})
 
     def write(self, data: bytes) -> Awaitable[None]:
         return self.send({"type": "http.response.body", "body": data, "more_body": True})
@@ -49,8 +58,14 @@ class Downstream:
 
     async def whole(self, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes) -> None:
         length = [] if status in (204, 304) else [(b"content-length", b"%d" % len(body))]
-        await self.start(status, [*headers, *length])
-        await self.end(body)
+        if self.output:
+            self.output.hold()
+        try:
+            await self.start(status, [*headers, *length])
+            await self.end(body)
+        finally:
+            if self.output:
+                self.output.flush()
 
     async def json(self, status: int, value: object) -> None:
         await self.whole(status, [JSON], encode(value))
@@ -78,7 +93,3 @@ class Downstream:
             pass
         self._hung_up = True
         task.cancel()
-
-
-def _decline(_: bytes) -> bool:
-    return False

@@ -96,7 +96,9 @@ async def converse(
                 prepared = meter.prepared = await preparer.prepare(previous)
                 client.headers += _prompt_headers(prepared)
                 if not turn.is_sealed:
-                    services.histories.keep(reading, request.grant, turn.layers, prepared.forgot_at)
+                    services.histories.keep(
+                        reading, request.grant, turn.layers, prepared.saved.forgot_at
+                    )
         del reading, repeat  # or the history that it continues would last as long as the reply
         outgoing = await sized(request, partial(_outgoing, request, turn, prepared))
         if outgoing.unbinds_thinking:
@@ -143,7 +145,7 @@ def _recording(writer: Writer, prepared: Prepared | None) -> Recording:
     turn, capturer = writer.turn, writer.services.capturer
     may_store = turn.writable and not turn.speakers.is_subagent
     # A private conversation leaves only the marks by which its next turn is known to be private.
-    if prepared and may_store and (prepared.captures or turn.is_sealed):
+    if prepared and may_store and (prepared.saved.captures or turn.is_sealed):
         return Recording(capturer, writer.hearing, prepared.revision)
     return Recording(capturer, None, 0)
 

@@ -80,7 +80,7 @@ class Meter:
         words = Words([], 0, self.human, self.assistant, forgot_at, cause=self._cause())
         if personal := self._turn.layers.personal:
             words.personal = personal.id
-        if self.prepared and self.prepared.forgot_at == forgot_at:
+        if self.prepared and self.prepared.saved.forgot_at == forgot_at:
             words.insertions = list(self.prepared.composed.edits.insertions)
             words.carried = self.prepared.composed.carried
             if self.prepared.composed.edits.quotes_turns:

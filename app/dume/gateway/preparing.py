@@ -18,23 +18,24 @@ from dume.gateway.capture import store_history
 from dume.gateway.downstream import Downstream
 from dume.gateway.hearing import Hearing
 from dume.gateway.offloading import sized
-from dume.gateway.prompt.compose import Composed, Findings, compose, recall_bytes
+from dume.gateway.prompt.compose import NO_FINDINGS, Composed, Findings, compose, recall_bytes
 from dume.gateway.prompt.edits import Previous
-from dume.gateway.prompt.state import Layout, Quoted
-from dume.gateway.recalling import QUERY_CHARACTERS, RecallQuery, has_anything, recall
+from dume.gateway.prompt.state import NOTHING_QUOTED, Layout, Quoted
+from dume.gateway.recalling import QUERY_CHARACTERS, RecallQuery, recall
 from dume.gateway.remembering import Earlier
+from dume.gateway.saved import Saved
 from dume.gateway.services import Services
 from dume.gateway.stored_state import StoredState
 from dume.gateway.turn.read import Turn, located
 from dume.gateway.turn.wishes import Wish
 from dume.gateway.upstream.config import Upstream
 from dume.kinds.conversations.audience import Audience
-from dume.kinds.conversations.switch import captures
 from dume.kinds.redacted import RedactedSnapshot
 from dume.recall.asking import Asking
 from dume.recall.bearing import Occasion
 from dume.search import index
 from dume.settings import Settings
+from dume.store.spaces import Space
 
 T = TypeVar("T")
 
@@ -48,10 +49,8 @@ _PROFILE_SHARE = 0.15  # of a window
 class Prepared(NamedTuple):
     composed: Composed
     revision: int  # of the state that the prompt shows
-    forgot_at: int  # the revision at which the entity had last forgotten anything
-    misses_registers: bool  # some did not fit the block
+    saved: Saved
     has_anything_to_recall: bool
-    captures: bool  # the entity's conversations are stored
 
 
 def choose_layout(request: Incoming, turn: Turn, upstream: Upstream, settings: Settings) -> Layout:
@@ -97,11 +96,11 @@ class Preparer(Struct, frozen=True):
     async def prepare(self, previous: Previous | None) -> Prepared:
         """Most turns recall nothing, and are composed once."""
         earlier = Earlier(self.turn, self.layout, self.wish)
-        prepared = await self._composed(earlier, previous, Findings())
-        if not await self._store_history(prepared.composed):
+        prepared = await self._composed(earlier, previous, NO_FINDINGS)
+        if prepared.composed.window and not await self._store_history(prepared.composed):
             whole = replace(self, layout=replace(self.layout, window_budget=0))
             return await whole.prepare(None)
-        recalled = Findings()
+        recalled = NO_FINDINGS
         if self.wish == "summary":
             recalled = await self._in_thread(partial(self._statements, earlier)) or recalled
         elif prepared.has_anything_to_recall and self.wish is None and self.turn.asked:
@@ -123,24 +122,19 @@ class Preparer(Struct, frozen=True):
 
     def _compose(self, earlier: Earlier, previous: Previous | None, recalled: Findings) -> Prepared:
         turn, layout, runtime = self.turn, self.layout, self.services.runtime
-        with runtime.store.read(self.request.grant.tenant) as snapshot:
-            for entity in turn.layers.entities:
-                runtime.usage.note(snapshot, self.request.grant.tenant, entity.id)
-            state = StoredState(snapshot, turn.layers, layout.state_budget, earlier)
+        tenant, layers = self.request.grant.tenant, turn.layers
+        with runtime.store.read(tenant) as snapshot:
+            saved = self.services.saved.read(snapshot, tenant, layers)
+            for entity in layers.entities if saved.has_folders else ():
+                runtime.usage.note(snapshot, tenant, entity.id)
+            state = StoredState(snapshot, layers, saved, earlier)
             composed = compose(turn, state, layout, previous, recalled)
             if self.is_summed_up:
                 composed = composed._replace(edits=replace(composed.edits, quotes_turns=True))
-            misses_registers = state.block.left_out > 0
             may_recall = turn.voice is not None and layout.recall_budget > 0
-            is_unshown = misses_registers or composed.drops_turns
-            return Prepared(
-                composed,
-                state.revision,
-                turn.layers.forgot_at(snapshot),
-                misses_registers,
-                may_recall and (is_unshown or has_anything(snapshot, turn.layers)),
-                captures(snapshot, turn.entity, runtime.settings),
-            )
+            if may_recall and not (saved.has_texts or saved.block.left_out or composed.drops_turns):
+                may_recall = any(snapshot.scan(Space.TURN_TEXT, layers.own.id))
+            return Prepared(composed, state.revision, saved, may_recall)
 
     def _recall(self, prepared: Prepared, *, is_known: bool) -> Findings:
         turn, runtime, tenant = self.turn, self.services.runtime, self.request.grant.tenant
@@ -155,8 +149,11 @@ class Preparer(Struct, frozen=True):
             fills_window=prepared.composed.drops_turns and not is_known,
         )
         room = recall_bytes(self.layout)
-        query = RecallQuery(occasion, self.layout.audience, room, prepared.misses_registers)
-        return Findings(recall(runtime, tenant, turn.layers, query), occasion.fills_window)
+        query = RecallQuery(occasion, self.layout.audience, room, prepared.saved.block.left_out > 0)
+        excerpts = recall(runtime, tenant, turn.layers, query)
+        for each in excerpts:  # which spares reading them again, unless the entity has changed
+            prepared.saved.note_version(each.id, each.version)
+        return Findings(excerpts, occasion.fills_window)
 
     def _statements(self, earlier: Earlier) -> Findings:
         with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
@@ -173,7 +170,7 @@ class Preparer(Struct, frozen=True):
             return earlier.choose(partial(recall.nearness, earlier.question))
 
         chosen = await self._in_thread(by_meaning, _EMBEDDING_SECONDS)
-        return chosen or await self._in_thread(partial(earlier.choose, None)) or Quoted()
+        return chosen or await self._in_thread(partial(earlier.choose, None)) or NOTHING_QUOTED
 
     async def _in_thread(self, work: Callable[[], T], seconds: float = _RECALL_SECONDS) -> T | None:
         context = copy_context()

@@ -53,12 +53,7 @@ _CODE_SHARE = 0.6  # of the room, so that memories still have some
 _CODE_INDENT = 2  # as an excerpt's lines have
 
 
-def has_anything(snapshot: Snapshot, layers: Layers) -> bool:
-    has_turns = any(snapshot.scan(Space.TURN_TEXT, layers.own.id))
-    return has_turns or any(_has_texts(snapshot, entity) for entity in layers.entities)
-
-
-def _has_texts(snapshot: Snapshot, entity: Entity) -> bool:
+def has_texts(snapshot: Snapshot, entity: Entity) -> bool:
     return any(snapshot.scan(Space.MEMORY, entity.id)) or any(snapshot.scan(Space.FILE, entity.id))
 
 
@@ -95,7 +90,7 @@ def recall(runtime: Runtime, tenant: Tenant, layers: Layers, query: RecallQuery)
     if layers.personal is None:
         return own
     with runtime.store.read(tenant) as snapshot:
-        if not (query.with_registers or _has_texts(snapshot, layers.personal)):
+        if not (query.with_registers or has_texts(snapshot, layers.personal)):
             return own
     beneath = Beneath(runtime.store, tenant, layers)
     saved = replace(query, occasion=query.occasion._replace(is_windowed=False, fills_window=False))

@@ -1,11 +1,12 @@
 """The profile and the handoff: what a prompt is told of earlier conversations, without a search."""
 
-from functools import cached_property
+from propcache import cached_property
 
 from dume.core import tags
 from dume.core.moments import local_day
 from dume.gateway.prompt.excerpts import Excerpt
-from dume.gateway.prompt.state import Layout, Quoted
+from dume.gateway.prompt.state import NOTHING_QUOTED, Layout, Quoted
+from dume.gateway.saved import Saved
 from dume.gateway.turn.privacy import without_private
 from dume.gateway.turn.read import Turn
 from dume.gateway.turn.wishes import Wish
@@ -37,7 +38,7 @@ class Earlier:
         self._room = layout.profile_budget * tags.BYTES_PER_TOKEN
         # Choosing among too many statements is slow, so it is left to the caller, in a thread.
         self.overflow: list[Candidate] = []
-        self.chosen = Quoted()
+        self.chosen = NOTHING_QUOTED
 
     @cached_property
     def question(self) -> str:
@@ -47,18 +48,21 @@ class Earlier:
         first = next(filter(None, map(speakers.asked, slots)), "")
         return without_private(first)[-_QUESTION_CHARACTERS:]
 
-    def profile(self, snapshot: Snapshot) -> Quoted:
+    def profile(self, snapshot: Snapshot, saved: Saved) -> Quoted:
         turn = self._turn
         if not self._room or turn.is_side or turn.speakers.is_subagent or self._wish == "forget":
-            return Quoted()
+            return NOTHING_QUOTED
+        last = saved.profile
+        if last and last[0] == self._layout:
+            return last[1]
         candidates = self._candidates(snapshot)
-        if not candidates:
-            return Quoted()
-        if all_fit(candidates, self._room):
-            return _quoted_profile(candidates, "", self._room)
+        if not candidates or all_fit(candidates, self._room):
+            profile = _quoted_profile(candidates, "", self._room)
+            saved.profile = self._layout, profile
+            return profile
         self.overflow = candidates
         current = {(each.statement.id, each.version) for each in candidates}
-        chosen = self.chosen if current.issuperset(self.chosen.versions.items()) else Quoted()
+        chosen = self.chosen if current.issuperset(self.chosen.versions.items()) else NOTHING_QUOTED
         return chosen._replace(room=self._room)
 
     def choose(self, nearness: Nearness | None) -> Quoted:
@@ -66,7 +70,7 @@ class Earlier:
 
     def handoff(self, snapshot: Snapshot) -> Quoted:
         if self._wish != "go on":
-            return Quoted()
+            return NOTHING_QUOTED
         room = HANDOFF_BYTES
         if self._layout.window_budget:
             room = min(room, self._layout.window_budget * tags.BYTES_PER_TOKEN // 4)
@@ -106,7 +110,7 @@ def _handoff_for(snapshot: Snapshot, turn: Turn, room: int) -> Quoted:
     besides = own if is_ordered or not turn.speakers.is_later_turn else b""
     handoff = newest_handoff(snapshot, turn.entity, turn.person.owner, besides=besides)
     if handoff is None:
-        return Quoted(tags.notice([_NOTHING_TO_CONTINUE])) if is_ordered else Quoted()
+        return Quoted(tags.notice([_NOTHING_TO_CONTINUE])) if is_ordered else NOTHING_QUOTED
     if isinstance(handoff, Progress) and handoff.key == own:
-        return Quoted()
+        return NOTHING_QUOTED
     return Quoted(*handoff_of(handoff, room))

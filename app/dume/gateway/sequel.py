@@ -127,6 +127,8 @@ def _last_reply(items: Sequence[Item]) -> str:
     last = len(items) - 1
     while last >= 0 and items[last].role != "assistant":
         last -= 1
+    if last < 0:
+        return ""
     backwards = (items[slot] for slot in range(last, -1, -1))
     reply = list(takewhile(lambda item: item.role == "assistant", backwards))
     text = "".join(text for item in reversed(reply) for text in item.texts)

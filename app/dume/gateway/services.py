@@ -9,6 +9,7 @@ from dume.gateway.capture import Capturer
 from dume.gateway.echo import ECHO_MODEL
 from dume.gateway.extraction.learner import Learner
 from dume.gateway.histories import Histories
+from dume.gateway.saved import SavedCache
 from dume.gateway.scribe import Scribe
 from dume.gateway.upstream.config import Upstream, Upstreams
 from dume.gateway.upstream.context_sizes import ContextSizes
@@ -26,6 +27,7 @@ class Services:
         self.cache_writer = BatchedWriter(runtime)
         self.capturer = Capturer(runtime)
         self.histories = Histories(runtime.store)
+        self.saved = SavedCache(runtime.store, runtime.settings)
         self.learner = Learner(runtime)
         self.recalls = ThreadPoolExecutor(4, "recall")  # a busy index must not hold up other work
         self._context_sizes = ContextSizes(self.pool)

@@ -49,13 +49,13 @@ class Settler(Struct, frozen=True):
                 replied = await self.writer.commit_reply(reply, reader, prepared.revision)
             meter.assistant = replied.outcomes
             entries |= await sized_for_reply(partial(self._sequel_entries, reply, reader, replied))
-        texts = meter.entries(prepared.forgot_at if prepared else 0)
+        texts = meter.entries(prepared.saved.forgot_at if prepared else 0)
         if prepared and not (is_echo and turn.prompt.chain):
             texts |= await sized_for_reply(partial(self._edit_entries, prepared, reply))
         cached = services.cache_writer.put(entries | texts)
         await self.recording.replied(None if is_echo else reply)
         await cached
-        if prepared and (forgot := forgot_at(services.runtime, turn)) != prepared.forgot_at:
+        if prepared and (forgot := forgot_at(services.runtime, turn)) != prepared.saved.forgot_at:
             # Something that the prompt may have shown was forgotten while the model answered.
             services.runtime.cache.drop(turn.scope)
             services.runtime.cache.put(entries | meter.entries(forgot))

@@ -1,13 +1,17 @@
 """The state that composing reads, from one snapshot of the store, without its secrets."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import partial
+
+from propcache import cached_property
 
 from dume.core import tags
-from dume.gateway.prompt.state import Quoted
+from dume.gateway.prompt.state import NOTHING_QUOTED, Quoted
 from dume.gateway.recalling import active_version
 from dume.gateway.remembering import Earlier
-from dume.kinds.cabinet.briefing import changed_rules, layered_briefing, personal_key
+from dume.gateway.saved import Saved
+from dume.kinds.cabinet.briefing import changed_rules, personal_key
+from dume.kinds.cabinet.opening import share_budget
 from dume.kinds.redacted import RedactedSnapshot
 from dume.kinds.registers.block import Block
 from dume.kinds.registers.layered import layered_block, layered_lost_values, layered_register
@@ -18,23 +22,22 @@ from dume.store.spaces import Space
 
 class StoredState:
     def __init__(
-        self, whole: Snapshot, layers: Layers, budget: int, earlier: Earlier | None = None
+        self, whole: Snapshot, layers: Layers, saved: Saved, earlier: Earlier | None = None
     ) -> None:
-        snapshot = RedactedSnapshot(whole)
-        self._earlier = earlier
-        self._snapshot = snapshot
+        self._snapshot = RedactedSnapshot(whole)
         self._layers = layers
+        self._saved = saved
+        self._earlier = earlier
         self.revision = whole.revision
-        self.block = layered_block(snapshot, layers, budget)
-        self.briefing = layered_briefing(snapshot, layers)
+        self.block = saved.block
+        self.briefing = saved.briefing
+        self.handoff = earlier.handoff(self._snapshot) if earlier else NOTHING_QUOTED
 
     @cached_property
     def profile(self) -> Quoted:
-        return self._earlier.profile(self._snapshot) if self._earlier else Quoted()
-
-    @cached_property
-    def handoff(self) -> Quoted:
-        return self._earlier.handoff(self._snapshot) if self._earlier else Quoted()
+        return (
+            self._earlier.profile(self._snapshot, self._saved) if self._earlier else NOTHING_QUOTED
+        )
 
     def is_blank(self) -> bool:
         """Stored turns are in no journal, and do not count."""
@@ -43,8 +46,14 @@ class StoredState:
         journals = (self._snapshot.scan(Space.JOURNAL, each.id) for each in self._layers.entities)
         return not any(map(any, journals))
 
-    def block_within(self, budget: int) -> Block:
-        return layered_block(self._snapshot, self._layers, budget)
+    def opening(self, *, may_shrink: bool) -> tuple[Block, str]:
+        openings = self._saved.openings
+        if may_shrink not in openings:
+            within = partial(layered_block, self._snapshot, self._layers) if may_shrink else None
+            openings[may_shrink] = share_budget(
+                self.block, self.briefing, self._saved.budget, within
+            )
+        return openings[may_shrink]
 
     def entry(self, key: str) -> str | None:
         register = layered_register(self._snapshot, self._layers, key)
@@ -60,4 +69,8 @@ class StoredState:
         return (*changed_rules(self._snapshot, own, since), *map(personal_key, beneath))
 
     def version_of(self, excerpt_id: str) -> int | None:
-        return active_version(self._snapshot, self._layers, excerpt_id)
+        version = self._saved.versions.get(excerpt_id)
+        if version is None:
+            version = active_version(self._snapshot, self._layers, excerpt_id)
+            self._saved.note_version(excerpt_id, version)
+        return version

@@ -1,4 +1,4 @@
-"""Hands a paced stream's chunks on from the socket's own callback.
+"""Takes a reply's bytes straight from aiohttp, where that needs no waiting.
 
 To wake a task for each chunk, through aiohttp's buffer and httpx's iterator, costs twice what the
 system calls do.
@@ -17,10 +17,15 @@ from dume.outbound.transport import Reads
 _FRAMING_BYTES = 16  # around an HTTP chunk
 
 
+def rest_if_arrived(response: httpx.Response) -> bytes | None:
+    reader = _reader_of(response)
+    return reader.read_nowait() if reader.is_eof() and not reader.exception() else None
+
+
 @contextmanager
 def shortcut(response: httpx.Response, take: Callable[[bytes], bool]) -> Iterator[None]:
     """While the body's reader waits, `take` is offered what arrives. What it declines is read."""
-    reader = cast(AiohttpResponseStream, response.stream)._aiohttp_response.content
+    reader = _reader_of(response)
     if reader.is_eof():  # its connection may serve another reply by now
         yield
         return
@@ -33,6 +38,10 @@ def shortcut(response: httpx.Response, take: Callable[[bytes], bool]) -> Iterato
         reader.__class__ = StreamReader
         if reads.take is take:
             del reads.take
+
+
+def _reader_of(response: httpx.Response) -> StreamReader:
+    return cast(AiohttpResponseStream, response.stream)._aiohttp_response.content
 
 
 class _Offering(StreamReader):

@@ -109,30 +109,17 @@ class Records:
     ) -> Outcome[T]:
         """Returns once the change is durable and the hooks have run. Raises any other fate."""
         written = self.submit(author, entity, [Ask(change)], once=once, strict=True)
-        return self._outcome_of(written.result())
+        commit = _applied(written.result())
+        return _outcome_of(commit, self.run_hooks(commit))
 
     async def committed(self, author: Author, entity: Entity, change: Change[T]) -> Outcome[T]:
         """As `commit`, for the event loop. The change must be small, as it is redacted there."""
         receipt = await asyncio.wrap_future(self.submit(author, entity, [Ask(change)], strict=True))
-        if receipt.result and self.has_hooks_due(receipt.result):
-            return await asyncio.to_thread(self._outcome_of, receipt)
-        return self._outcome_of(receipt)
-
-    def _outcome_of(self, receipt: Receipt[Commit]) -> Outcome[Any]:
-        if receipt.result is None:
-            raise AlreadyAppliedError("A request with this Idempotency-Key was applied already.")
-        [outcome] = receipt.result.outcomes
-        outcome.notes = self.run_hooks(receipt.result)
-        if proposal := outcome.proposal:
-            command = ["dume", "proposals", "approve", proposal.id]
-            if receipt.result.author.leaves_project:
-                command += ["--entity", receipt.result.entity.name]
-            raise HeldError(
-                f"Nothing has changed yet: {proposal.reason}. Tell the user, who can run "
-                f"`{shlex.join(command)}` or approve it in the inspector.",
-                proposal.id,
-            )
-        return outcome
+        commit = _applied(receipt)
+        is_due = self.has_hooks_due(commit)
+        return _outcome_of(
+            commit, await asyncio.to_thread(self.run_hooks, commit) if is_due else []
+        )
 
     def rehearse(self, author: Author, entity: Entity, change: Change[T]) -> T:
         """What the change would return if it were committed. Nothing is kept."""
@@ -221,6 +208,27 @@ class Records:
             edit.fates.append(outcome.fate)
         edit.write_journal()
         return _commit_of(edit, outcomes)
+
+
+def _applied(receipt: Receipt[Commit]) -> Commit:
+    if receipt.result is None:
+        raise AlreadyAppliedError("A request with this Idempotency-Key was applied already.")
+    return receipt.result
+
+
+def _outcome_of(commit: Commit, notes: list[str]) -> Outcome[Any]:
+    [outcome] = commit.outcomes
+    outcome.notes = notes
+    if proposal := outcome.proposal:
+        command = ["dume", "proposals", "approve", proposal.id]
+        if commit.author.leaves_project:
+            command += ["--entity", commit.entity.name]
+        raise HeldError(
+            f"Nothing has changed yet: {proposal.reason}. Tell the user, who can run "
+            f"`{shlex.join(command)}` or approve it in the inspector.",
+            proposal.id,
+        )
+    return outcome
 
 
 def _screen(ask: Ask, strict: bool) -> tuple[Ask | DumeError, Screen]:

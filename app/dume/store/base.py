@@ -4,7 +4,7 @@ They differ in `_commit`, which says who orders the commits, and in how they cat
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
@@ -48,6 +48,9 @@ class BaseStore(ABC):
 
     def changes(self, after: int) -> Iterator[CellChange]:
         return self._cells.changes(after)
+
+    def addresses_changed(self, after: int) -> Generator[tuple[int, bytes], None, None]:
+        return self._cells.addresses_changed(after)
 
     def tenants(self) -> list[Tenant]:
         with Lease.on(self._environment) as lease:

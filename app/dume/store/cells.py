@@ -16,7 +16,7 @@ its latest revision. Reads touch only `live`, so deleted cells cost them nothing
 A tenant takes 8 bytes and a space one. Revisions and sizes take 8, big-endian.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from itertools import starmap
 from typing import TypeAlias
@@ -134,6 +134,13 @@ class Cells:
     def changes(self, after: int) -> Iterator[CellChange]:
         with Lease.on(self.environment) as lease:
             yield from starmap(as_change, self.rows_after(lease.txn, after))
+
+    def addresses_changed(self, after: int) -> Generator[tuple[int, bytes], None, None]:
+        with Lease.on(self.environment) as lease:
+            cursor = lease.txn.cursor(self.feed)
+            if cursor.set_range((after + 1).to_bytes(REVISION_BYTES)):
+                for entry in cursor.iternext(values=False):
+                    yield int.from_bytes(entry[:REVISION_BYTES]), entry[REVISION_BYTES:]
 
     def rows_after(self, txn: Transaction, after: int) -> Iterator[Row]:
         cursor = txn.cursor(self.feed)

@@ -8,10 +8,11 @@
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, NamedTuple, NewType, Protocol, TypeVar
 
 from dume.core.errors import StoreError
@@ -29,6 +30,7 @@ DEFAULT_TENANT_NAME = "default"
 KEPT_REVISIONS = 100_000
 
 
+@lru_cache(maxsize=1024)
 def tenant_named(name: str) -> Tenant:
     return Tenant(hashlib.sha256(name.encode()).digest()[:8])
 
@@ -135,6 +137,9 @@ class Store(Protocol):
 
     def changes(self, after: int) -> Iterator[CellChange]:
         """Every tenant's cells newer than revision `after`, oldest first, from one snapshot."""
+
+    def addresses_changed(self, after: int) -> Generator[tuple[int, bytes], None, None]:
+        """As `changes`, but only each one's revision, and its tenant, space and key joined."""
 
     def tenants(self) -> list[Tenant]:
         """Those that have a live cell, in order."""

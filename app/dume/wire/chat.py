@@ -53,9 +53,10 @@ class ChatCompletions(Dialect):
     last_event_mark = re.compile(rb"\[DONE]")
 
     def read_message(self, message: Message) -> Item:
-        item = Item(_ROLES.get(role_of(message), "tool"), message, checked_content(message))
-        if item.content is None and item.role == "instructions":
-            item.content = ""  # it still takes the block: some templates refuse a second one
+        role, content = _ROLES.get(role_of(message), "tool"), checked_content(message)
+        if content is None and role == "instructions":
+            content = ""  # it still takes the block: some templates refuse a second one
+        item = Item(role, message, content)
         if "tool_calls" in message:
             item.reply_ids = ids_in(parts_of(message["tool_calls"]), "id")
         return item

@@ -72,16 +72,17 @@ class Messages(Dialect):
         return prompt
 
     def read_message(self, message: Message) -> Item:
-        item = Item(_ROLES.get(role_of(message), "instructions"), message, checked_content(message))
-        blocks = parts_of(item.content)
+        role, content = _ROLES.get(role_of(message), "instructions"), checked_content(message)
+        if role == "instructions":  # the block belongs in `system`, not in one for a single turn
+            return Item(role, message, None)
+        item = Item(role, message, content)
+        blocks = parts_of(content)
         kinds = [block.get("type") for block in blocks]
         if item.role == "assistant":
             item.reply_ids = ids_in(blocks, "id", "signature")
             item.signed = "thinking" in kinds or "redacted_thinking" in kinds
             item.compacts = "compaction" in kinds
             item.fetched = any(map(_is_fetched, kinds))
-        elif item.role == "instructions":
-            item.content = None  # the block belongs in `system`, not in one for a single turn
         elif "tool_result" in kinds and "text" not in kinds:
             item.role = "tool"
         return item

@@ -43,31 +43,24 @@ class Item(Struct, gc=False):
     compacts: bool = False  # holds the upstream's summary, which replaces everything before it
     fetched: bool = False  # holds what a tool of the upstream's own brought in
     # The rest is worked out once, and serves each request that shares the item.
+    texts: list[str] = []  # what is visible, without tool results or reasoning, up to a limit
+    holds_result: bool = False
     outline: int = 0  # see `Marks`
-    _texts: list[str] | None = None
     _digest: bytes = b""
     _folded: dict[Hashable, Any] | None = None  # what `Prompt.fold` has reached at this item
+
+    def __post_init__(self) -> None:
+        content = self.content
+        self.holds_result = self.role == "tool"
+        if type(content) is str:
+            self.texts = [content[:MAX_READ_CHARACTERS]]
+        elif content:
+            self.texts = _beginning(texts_of(content))
+            self.holds_result |= any(it.get("type") == "tool_result" for it in parts_of(content))
 
     @property
     def writable(self) -> bool:
         return isinstance(self.content, (str, list))
-
-    @property
-    def holds_result(self) -> bool:
-        if self.role == "tool" or type(self.content) is not list:
-            return self.role == "tool"
-        return any(part.get("type") == "tool_result" for part in parts_of(self.content))
-
-    @property
-    def texts(self) -> list[str]:
-        """The visible text, without tool results or reasoning, as far as Dume reads it."""
-        if self._texts is None:
-            content = self.content
-            is_plain = type(content) is str
-            self._texts = (
-                [content[:MAX_READ_CHARACTERS]] if is_plain else _beginning(texts_of(content))
-            )
-        return self._texts
 
     @property
     def is_read_whole(self) -> bool:
@@ -161,7 +154,7 @@ class Prompt:
 
     @property
     def has_reply(self) -> bool:
-        return self.has(_is_reply)
+        return self.has(is_reply)
 
     def first(self, role: Role) -> int | None:
         return self._find(role, slots=range(len(self.items)))
@@ -246,7 +239,7 @@ def _is_signed(item: Item) -> bool:
     return item.signed
 
 
-def _is_reply(item: Item) -> bool:
+def is_reply(item: Item) -> bool:
     return item.role == "assistant"
 
 

@@ -47,7 +47,7 @@ class Composed(NamedTuple):
         return self.window is not None and self.window.start > self.window.opening
 
 
-_NOTHING = Findings()
+NO_FINDINGS = Findings()
 
 
 def compose(
@@ -55,7 +55,7 @@ def compose(
     state: State,
     layout: Layout,
     previous: Previous | None,
-    recalled: Findings = _NOTHING,
+    recalled: Findings = NO_FINDINGS,
 ) -> Composed:
     if not layout.window_budget:
         return _compose_whole(turn, state, layout, previous, recalled)

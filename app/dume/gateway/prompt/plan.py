@@ -7,6 +7,7 @@ Two invariants, the first above the second:
 
 import sys
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -21,8 +22,9 @@ from dume.gateway.prompt.state import Layout, State
 from dume.gateway.prompt.updates import Shown
 from dume.gateway.turn.speakers import directives_in, is_summary
 from dume.kinds.cabinet.briefing import rules_line
-from dume.kinds.cabinet.opening import share_budget
 from dume.wire.prompt import LEAD, Prompt, strings_in
+
+_compacts = attrgetter("compacts")
 
 
 class Offer(NamedTuple):
@@ -69,7 +71,7 @@ class Planner(Struct, frozen=True):
             return Plan(self._afresh(), "flushed")
         if not all(map(self._is_current, (before.recalled | before.profiled).items())):
             return Plan(self._afresh(), "outdated")
-        if any(item.compacts for item in self.prompt.items[previous.sent :]):
+        if any(map(_compacts, self.prompt.items[previous.sent :])):
             return Plan(self._afresh(), "context")
         if before.partial:  # a summary may name keys that Dume has not shown since
             stale = updates.perhaps_stale(self.state, before.revision)
@@ -177,11 +179,10 @@ class Planner(Struct, frozen=True):
     def _opening(self, overflowing: bool) -> PromptEdits:
         prompt, state, layout = self.prompt, self.state, self.layout
         rules = state.briefing.rules
-        # Making room for a handoff renders the block again, so only a first request may.
-        block_within = None if prompt.chain or prompt.has_reply else state.block_within
         block, handoff = state.block, ""
         if not state.handoff.text:  # else a note has the newest, and more of it
-            block, handoff = share_budget(block, state.briefing, layout.state_budget, block_within)
+            # Making room for a handoff renders the block again, so only a first request may.
+            block, handoff = state.opening(may_shrink=not (prompt.chain or prompt.has_reply))
         profile = state.profile
         hint = tags.HINT if layout.hint else ""
         # The block follows the profile, whose statements may name a value that has changed.
@@ -207,7 +208,7 @@ class Planner(Struct, frozen=True):
         prompt = self.prompt
         if prompt.chain or (prompt.chainable and self.layout.live):
             return LEAD  # the one place that a chain does not inherit
-        if prompt.may_be_cut or any(item.compacts for item in prompt.items):
+        if prompt.may_be_cut or any(map(_compacts, prompt.items)):
             return LEAD  # the one place that the upstream always keeps
         if self.layout.placement == "user":
             # An upstream that overflows drops the oldest turns, and the block with them.

@@ -11,13 +11,13 @@ is the reply.
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec import msgpack
 from msgspec.structs import replace
+from propcache import cached_property
 
 from dume.gateway.prompt.edits import Previous, PromptEdits
 from dume.gateway.turn.clients import SHAPES

@@ -45,6 +45,9 @@ class Quoted(NamedTuple):
     room: int = 0  # the bytes to keep free for it
 
 
+NOTHING_QUOTED = Quoted()
+
+
 class State(Protocol):
     """An entity's memory at one revision. An *entry* is a register, spelt KEY=value."""
 
@@ -62,7 +65,8 @@ class State(Protocol):
     def is_blank(self) -> bool:
         """Nothing was ever saved, held or forgotten."""
 
-    def block_within(self, budget: int) -> Block: ...
+    def opening(self, *, may_shrink: bool) -> tuple[Block, str]:
+        """The block and the last handoff's line, within the block's budget."""
 
     def entry(self, key: str) -> str | None:
         """Whether or not it is in the block."""

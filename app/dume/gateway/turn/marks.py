@@ -7,8 +7,9 @@ turn that a request shows has no exchange before it, so it is also known by its 
 
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import islice
+
+from propcache import cached_property
 
 from dume.gateway.turn.progress.answers import goes_on
 from dume.gateway.turn.speakers import Speakers

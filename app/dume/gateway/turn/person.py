@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
@@ -10,6 +11,7 @@ from dume.kinds.conversations.model import Person
 from dume.wire.body import Body
 
 _HEADER = "x-openwebui-user-id"
+_FIELDS = frozenset({"safety_identifier", "user", "metadata"})
 # Claude Code's older form names its installation, its login and its conversation.
 _INSTALLATION = re.compile(r"user_\w*?_account_[\w-]*?_session_[\w-]*")
 _SESSION = re.compile(r"[_:/|-]session[_:=-][\w-]*\Z")
@@ -17,6 +19,8 @@ _SESSION = re.compile(r"[_:/|-]session[_:=-][\w-]*\Z")
 
 def person_of(request: Incoming, body: Body) -> Person:
     """Behind one key, an app names its users. No name there reaches another key's."""
+    if _HEADER not in request.headers and _FIELDS.isdisjoint(body.fields):
+        return _only_holder(request.grant.holder)
     names = (
         request.headers.get(_HEADER),
         body.get("safety_identifier"),
@@ -25,6 +29,11 @@ def person_of(request: Incoming, body: Body) -> Person:
     )
     user = next((str(name).strip() for name in names if name not in (None, "")), "")
     return Person(request.grant.holder, user.encode(errors="replace").decode())
+
+
+@lru_cache(maxsize=1024)
+def _only_holder(key_name: str) -> Person:
+    return Person(key_name)
 
 
 def _anthropic_user(body: Body) -> object:

@@ -12,7 +12,8 @@ shapes that are known. For all others there are three rules:
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+
+from propcache import cached_property
 
 from dume.core.directives import (
     Directive,
@@ -34,6 +35,7 @@ from dume.wire.calls import calls_in
 from dume.wire.prompt import (
     Item,
     Prompt,
+    is_reply,
     is_text_part,
     parts_of,
     strings_in,
@@ -55,9 +57,7 @@ class Speakers:
         self.prompt = prompt
         self._voices: dict[int, Voice] = {}
         self._asked: dict[int, str] = {}
-        self.client = next(
-            (each for each in RECOGNISABLE if each.is_sender(headers, prompt)), _UNKNOWN
-        )
+        self.client = _sender(prompt, headers)
         self.is_subagent = self.client.is_subagent(headers, prompt)
         self.is_side = self.client.is_side(headers, prompt) or _asks_aside(prompt)
         self.session = headers.get(self.client.session_header, "")
@@ -262,6 +262,13 @@ def reply_directives(text: str) -> list[Directive]:
     return []
 
 
+def _sender(prompt: Prompt, headers: Mapping[str, str]) -> Client:
+    for client in RECOGNISABLE:
+        if client.is_sender(headers, prompt):
+            return client
+    return _UNKNOWN
+
+
 def _resets(item: Item) -> bool:
     return type(item.content) is str and SHAPES.resets.match(item.content) is not None
 
@@ -279,7 +286,7 @@ def _asks_aside(prompt: Prompt) -> bool:
     slot = _last_user_slot(prompt)
     if slot is None:
         return False
-    if any(item.role == "assistant" for item in prompt.items[slot:]):
+    if any(map(is_reply, prompt.items[slot + 1 :])):
         return False
     is_first = not prompt.has_reply
     for text in prompt.items[slot].texts:

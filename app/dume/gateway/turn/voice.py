@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dume.core.directives import human_directives
+from dume.core.directives import human_directives, may_hold_directive
 from dume.core.errors import TooLargeError
 from dume.core.grammar import LINE_START, MID_LINE, Reader, start_of
 from dume.core.markdown import Span, fold, markup_or, scan
@@ -74,6 +74,8 @@ def nobodys(texts: Sequence[str]) -> Voice:
 
 
 def without_directives(words: str) -> str:
+    if not may_hold_directive(words):
+        return words
     with suppress(TooLargeError):  # none of them was carried out
         for directive in human_directives(words):
             words = words.replace(directive.source, "", 1)

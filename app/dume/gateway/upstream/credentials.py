@@ -34,13 +34,13 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def clients_own(headers: Mapping[str, str], others_keys: frozenset[str]) -> dict[str, str]:
-    return {
-        name: value
-        for name in CREDENTIAL_HEADERS
-        if (value := headers.get(name))
-        and value.isascii()
-        and not any(is_dume_key(word) or word in others_keys for word in value.split())
-    }
+    own = {}
+    for name in CREDENTIAL_HEADERS.intersection(headers):
+        words = headers[name].split()
+        is_own = others_keys.isdisjoint(words) and not any(map(is_dume_key, words))
+        if is_own and words and headers[name].isascii():
+            own[name] = headers[name]
+    return own
 
 
 def issuers(credentials: Mapping[str, str]) -> set[str]:

@@ -14,7 +14,7 @@ from dume.gateway.offloading import INLINE_BYTES
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.idle_timeout import NOT_WAITING, IdleTimeout, broke_off
 from dume.gateway.upstream.transport import HOP_BY_HOP
-from dume.outbound.shortcut import shortcut
+from dume.outbound.shortcut import rest_if_arrived, shortcut
 from dume.wire.dialect import Dialect
 from dume.wire.reply import Reply
 from dume.wire.tap import Tap
@@ -84,6 +84,8 @@ class Relay:
 
     async def _read(self) -> bytes:
         """All of it, or its beginning once that is past the limit."""
+        if not self._is_compressed and (whole := rest_if_arrived(self._response)) is not None:
+            return whole
         chunks, size = [], 0
         with IdleTimeout(self._upstream) as idle:
             async for chunk in self._chunks:
@@ -122,9 +124,11 @@ class Relay:
     async def _pass_until_last_event(self, tap: Tap) -> None:
         reply, idle = tap.reply, IdleTimeout(self._upstream)
 
+        output = None if self._is_compressed else self._client.output
+
         def take(chunk: bytes) -> bool:
             idle.waiting_since = monotonic()
-            return not self._is_compressed and tap.relay_unread(chunk, self._client.write_now)
+            return output is not None and tap.relay_unread(chunk, output.write_chunk)
 
         try:
             with idle, shortcut(self._response, take):

@@ -194,8 +194,9 @@ class _Door:
         return self._loading
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        loading = self.load()
         try:
-            app = await asyncio.shield(self.load())
+            app = loading.result() if loading.done() else await asyncio.shield(loading)
         except OSError as error:  # as when no file could be opened; the next request tries again
             self._loading = None
             raise BusyError(f"Dume could not load this part of itself: {error}") from error

@@ -23,6 +23,7 @@ from starlette.types import Receive, Scope, Send
 from dume.access.incoming import Incoming
 from dume.core.errors import DumeError, InvalidError
 from dume.core.names import name_hash
+from dume.gateway.downstream import JSON, Downstream
 from dume.gateway.routes import dialect_of
 from dume.ops.operation import Call, Operation
 from dume.ops.problems import describe_problems
@@ -75,7 +76,7 @@ class Rest:
             answer = await self._answer(operation, request)
         if answer is None:
             return await self._framework(scope, receive, send)
-        return await Response(answer, media_type=_JSON)(scope, receive, send)
+        return await Downstream(scope, receive, send).whole(200, [JSON], answer)
 
     async def _answer(self, operation: Operation, request: Incoming) -> bytes | None:
         """None leaves it to the framework to say what is wrong with the body."""
@@ -87,7 +88,7 @@ class Rest:
         if arguments is None:
             return None
         call = _call_of(self._runtime, operation, request, arguments)
-        return (await operation.on_the_loop(call, dict(arguments))).model_dump_json().encode()
+        return (await operation.on_the_loop(call, vars(arguments))).model_dump_json().encode()
 
     def _answer_in_thread(self, operation: Operation, request: Incoming) -> bytes | None:
         arguments = _arguments_of(operation, request)

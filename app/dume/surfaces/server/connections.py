@@ -3,18 +3,18 @@
 import asyncio
 import sys
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from http import HTTPStatus
 from time import monotonic
 from typing import Any, ClassVar, cast
 
 from starlette.types import Scope
-from uvicorn.protocols.http.flow_control import FlowControl
 
 from dume.core.errors import BusyError, DumeError, HeadersTooLargeError, RequestTimeoutError
-from dume.gateway.downstream import WRITE_NOW
+from dume.gateway.downstream import OUTPUT
 from dume.gateway.routes import dialect_of
 from dume.surfaces.http.guard import MAX_HEADER_BYTES, headers_too_large, read_headers
+from dume.surfaces.server.output import SocketOutput
 from dume.surfaces.server.upgrades import DecliningUpgrades
 from dume.wire.body import encode
 
@@ -48,14 +48,6 @@ def connection_limit() -> int:
     return min(max((soft - _OWN_FILES) // 2, 1), MAX_CONNECTIONS)
 
 
-def _write_chunk(transport: asyncio.Transport, flow: FlowControl, data: bytes) -> bool:
-    """ASGI's `send` is a coroutine, and so of no use in a socket's callback."""
-    if flow.write_paused or transport.is_closing():
-        return False
-    transport.write(b"%x\r\n%b\r\n" % (len(data), data))
-    return True
-
-
 class Connection(DecliningUpgrades):
     timeout: ClassVar[float]  # `client_timeout`
 
@@ -68,7 +60,7 @@ class Connection(DecliningUpgrades):
         self._unread = 0
         self._is_refused = False
         self._asked_at = monotonic()
-        self._write_now = partial(_write_chunk, transport, self.flow)
+        self._output = SocketOutput(transport, self.flow)
         self._timer = self.loop.call_later(self.timeout / _LOOKS, self._look)
         if len(self.connections) > connection_limit():
             self._make_room()
@@ -95,8 +87,10 @@ class Connection(DecliningUpgrades):
         self._unparsed = 0
         self._looks_waited = 0
         self._asked_at = monotonic()
-        cast(Scope, self.scope)[WRITE_NOW] = self._write_now
+        cast(Scope, self.scope)[OUTPUT] = self._output
         super().on_headers_complete()
+        if self.cycle:
+            self.cycle.transport = cast(asyncio.Transport, self._output)
 
     def on_body(self, body: bytes) -> None:
         self._unparsed = 0
