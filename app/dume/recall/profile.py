@@ -11,7 +11,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from dume.core.comparing import comparable
-from dume.kinds.conversations.standing.patterns import compiled, either, holds, spelt_out
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either, pattern_of, spelt_out
 from dume.recall.gists import MAX_READ, bearings
 from dume.recall.retractions import Retractions
 
@@ -24,8 +25,10 @@ _MOST_IN_PLACE = 3  # later statements, shown for one that does not fit with the
 _LONGEST_QUESTION = 200  # about the speaker
 
 # Punctuation that only sets words apart, and not that of "C++", "1.5" or "cd ..".
-_PUNCTUATION = r"""['"“”«»()¿¡。、，]|(?<=\w)[,;:!?.…]+(?=\s|$)|(?<=[^\W\d])[-,](?=\w)"""
-_ORDER = either(r"""
+_PUNCTUATION = LazyPattern(
+    r"""['"“”«»()¿¡。、，]|(?<=\w)[,;:!?.…]+(?=\s|$)|(?<=[^\W\d])[-,](?=\w)"""
+)
+_ORDER = pattern_of(r"""
     ^(?:(?:please|and|also|oh|ok|actually|you (?:should|must|can)),? )*(?:always|never|stop|do not
       |no|use
       |keep|be|answer|reply|respond|call me)\b
@@ -35,7 +38,7 @@ _ORDER = either(r"""
       |a partir de a[hg]ora|d'ora in poi|voortaan|vanaf nu|отвечай|пиши|используй)\b
     | 回答 | 以后 | 答えて | 今後
 """)
-_ONLY_ON_A_SUBJECT = r"\bwhen(?:ever)? i ask (?:about|for)\b"
+_ONLY_ON_A_SUBJECT = LazyPattern(r"\bwhen(?:ever)? i ask (?:about|for)\b")
 _ABOUT_THE_SPEAKER = either(r"""
     (?:what|how much)(?: else| all| exactly| things| facts)? (?:do|did|can|have) (?:you|u)
       (?:\w+ )?(?:know|remember|recall|tell me|learn(?:ed|t)?|stored?|saved?|got|have)
@@ -69,7 +72,7 @@ _ABOUT_THE_SPEAKER = either(r"""
     | 私の好みは\w{0,5}
 """)
 _POLITE = r"(?:hey|hi|hello|so|ok|okay|and|now|dume|please|(?:can|could) you|so far|already|again)"
-_POLITELY_ABOUT_THE_SPEAKER = rf"(?:{_POLITE} )*{_ABOUT_THE_SPEAKER}(?: {_POLITE})*"
+_POLITELY_ABOUT_THE_SPEAKER = LazyPattern(rf"(?:{_POLITE} )*{_ABOUT_THE_SPEAKER}(?: {_POLITE})*")
 
 Nearness = Callable[[Sequence[str]], Sequence[float] | None]
 
@@ -118,7 +121,7 @@ def is_about_the_speaker(question: str) -> bool:
     if len(question) > _LONGEST_QUESTION:
         return False
     words = " ".join(re.findall(r"[\w'-]+", spelt_out(question)))
-    return compiled(_POLITELY_ABOUT_THE_SPEAKER).fullmatch(words) is not None
+    return _POLITELY_ABOUT_THE_SPEAKER.fullmatch(words) is not None
 
 
 class _Selection:
@@ -201,11 +204,11 @@ def _in_display_order(oldest_first: list[Statement]) -> list[Statement]:
 
 @lru_cache(maxsize=4096)
 def _bare_words(text: str) -> str:
-    return "".join(compiled(_PUNCTUATION).sub("", comparable(text)).split())
+    return "".join(_PUNCTUATION.sub("", comparable(text)).split())
 
 
 @lru_cache(maxsize=4096)
 def _is_order(text: str) -> bool:
     """Whether it says how to answer, whatever the question."""
     said = spelt_out(text[:MAX_READ])
-    return holds(_ORDER, said) and not holds(_ONLY_ON_A_SUBJECT, said)
+    return bool(_ORDER.search(said)) and not _ONLY_ON_A_SUBJECT.search(said)

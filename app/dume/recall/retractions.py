@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from dume.kinds.conversations.standing.patterns import compiled, either, holds, one_of, spelt_out
+from dume.core.patterns import LazyPattern
+from dume.kinds.conversations.standing.patterns import either, one_of, spelt_out
 from dume.recall.gists import MAX_READ, gist_of, lexicon
 
 # Things that have one value at a time, and the words that give it.
@@ -98,15 +99,16 @@ _CHANGE = either(r"""
     | agora
     | j[áa] n[ãa]o | adesso | pi[ùu] | niet meer | weer | voortaan | теперь | больше не | снова
 """)
-_UNSPACED_CHANGE = "不再|[现現]在|已[经經]|改[用成]|もう|今は|やめ"
+_UNSPACED_CHANGE = LazyPattern("不再|[现現]在|已[经經]|改[用成]|もう|今は|やめ")
 _AGAINST = either("""
     not | no | never | hate | dislike | avoid | detest | despise | loathe | refuse | stop | aversion
     | allergic
     | over | than | instead of
 """)
 _FOR = "(?:but|prefer|only|always|love|like|enjoy)"
-_TURN = rf"\b(?:(?P<against>{_AGAINST}(?: to| \w+ to)?(?: {_FOR})?)|{_FOR})\b"
-_GIVES_A_VALUE = r"\b(?:my|our|the) ((?:\w+ ){1,3}?)(?:is|are) "  # as in "my favourite colour is"
+_TURN = LazyPattern(rf"\b(?:(?P<against>{_AGAINST}(?: to| \w+ to)?(?: {_FOR})?)|{_FOR})\b")
+# as in "my favourite colour is"
+_GIVES_A_VALUE = LazyPattern(r"\b(?:my|our|the) ((?:\w+ ){1,3}?)(?:is|are) ")
 _NUMBER = re.compile(r"\d")
 
 
@@ -162,8 +164,8 @@ def _claim_of(text: str) -> Claim:
     gist = gist_of(text)
     subject = frozenset(word for word in gist.stems if not _NUMBER.match(word))
     settings = {name for name, words in _SETTINGS.items() if _has_word(words, said)}
-    settings |= {name for name, words in _UNSPACED_SETTINGS.items() if holds(words, said)}
-    settings |= set(compiled(_GIVES_A_VALUE).findall(said))
+    settings |= {name for name, words in _UNSPACED_SETTINGS.items() if re.search(words, said)}
+    settings |= set(_GIVES_A_VALUE.findall(said))
     names_animal_food = _has_word(_ANIMAL_FOOD, said)
     topics = frozenset(topic for topic, share in gist.topics.items() if share > 0.5)
     keys = {*subject, *settings, *topics}
@@ -175,7 +177,7 @@ def _claim_of(text: str) -> Claim:
         rejected=_rejected(said),
         settings=frozenset(settings),
         topics=topics,
-        is_change=_has_word(_CHANGE, said) or holds(_UNSPACED_CHANGE, said),
+        is_change=_has_word(_CHANGE, said) or bool(_UNSPACED_CHANGE.search(said)),
         names_animal_food=names_animal_food,
         keys=frozenset(keys),
     )
@@ -183,11 +185,11 @@ def _claim_of(text: str) -> Claim:
 
 def _rejected(said: str) -> frozenset[str]:
     """The stems from each "not" or "hate" up to the next "but" or "prefer"."""
-    turns = list(compiled(_TURN).finditer(said))
+    turns = list(_TURN.finditer(said))
     ends = [*(turn.start() for turn in turns), len(said)][1:]
     stretches = zip(turns, ends, strict=True)
     parts = [said[turn.end() : end] for turn, end in stretches if turn["against"]]
-    if holds(r"\b(?:makes?|gives?) me\b", said):
+    if re.search(r"\b(?:makes?|gives?) me\b", said):
         parts = [said]
     return gist_of(" ".join(parts)).stems
 

@@ -1,7 +1,6 @@
 """How the patterns of this package are written, and the one spelling that they read."""
 
 import re
-from functools import cache
 
 from dume.core.comparing import normalised
 from dume.core.patterns import LazyPattern
@@ -54,12 +53,3 @@ def one_of(words: str) -> str:
 
 def pattern_of(alternatives: str) -> LazyPattern:
     return LazyPattern(either(alternatives))
-
-
-@cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
-
-
-def holds(pattern: str, text: str) -> bool:
-    return compiled(pattern).search(text) is not None
