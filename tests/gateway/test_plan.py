@@ -64,14 +64,16 @@ def after_compaction(seen):
 
 class World:
     def __init__(self, runtime, api, *, budget=350, truncates=False, layered=False, **layout):
-        self.runtime, self.api, self.budget, self.truncates = runtime, api, budget, truncates
+        self.api, self.budget, self.truncates = api, budget, truncates
         self.layout = Layout(budget, hint=True, **layout)
         self.entity = Entity.named(uuid.uuid4().hex)
         self.layers = Layers(self.entity, Entity.named(uuid.uuid4().hex) if layered else None)
-        self.saved = SavedCache(
-            runtime.store, runtime.settings.model_copy(update={"state_budget": budget})
-        )
+        self.start(runtime)
         self.own, self.personal, self.kept = {}, {}, {}
+
+    def start(self, runtime):
+        settings = runtime.settings.model_copy(update={"state_budget": self.budget})
+        self.runtime, self.saved = runtime, SavedCache(runtime.store, settings)
 
     @property
     def state(self):
@@ -162,7 +164,7 @@ def disturb(world, talks, rng):
         world.runtime.cache.drop(world.entity.id)
     elif action == "restart":
         world.runtime.close()
-        world.runtime = Runtime(world.runtime.settings)
+        world.start(Runtime(world.runtime.settings))
     elif world.api is CHAT:  # elsewhere the upstream has text that only history could correct
         world.layer(is_global).pop(key, None)
         world.commit(Forget(keys=(key,)), is_global)

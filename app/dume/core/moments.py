@@ -46,7 +46,14 @@ def local_time(seconds: float) -> datetime:
 
 
 def local_day(seconds: float) -> str:
-    return (_EPOCH + timedelta(seconds=seconds + _offset_at(seconds))).date().isoformat()
+    return local_minute(seconds)[:-6]
+
+
+def local_minute(seconds: float) -> str:
+    """As in 2024-05-08 17:30."""
+    if 2 * DAY <= seconds <= _LATEST:  # which is several times quicker
+        return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+    return f"{local_time(seconds):%Y-%m-%d %H:%M}"
 
 
 def day_start(seconds: float, days_later: int = 0) -> float:

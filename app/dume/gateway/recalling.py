@@ -10,16 +10,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
+from msgspec import structs
+
 from dume.code import context, seeds
 from dume.code.codebase import Codebase
 from dume.code.graph import Graph
 from dume.core import tags
-from dume.core.moments import local_day, local_time
+from dume.core.moments import local_day, local_minute
 from dume.core.names import Entity
 from dume.gateway.named_constants import assignments
-from dume.gateway.prompt.excerpts import Excerpt
+from dume.gateway.prompt.excerpts import Excerpt, Nature
 from dume.kinds.conversations.audience import Audience
-from dume.kinds.conversations.model import WINDOW, id_of, key_of
+from dume.kinds.conversations.model import WINDOW, id_of
 from dume.kinds.documents.files import File
 from dume.kinds.documents.freshness import Sight
 from dume.kinds.documents.passages import Passage, passage_at
@@ -58,9 +60,7 @@ def has_texts(snapshot: Snapshot, entity: Entity) -> bool:
 
 
 def active_version(snapshot: Snapshot, layers: Layers, name: str) -> int | None:
-    """Of an excerpt's record. A passage has one version while a file holds it, as a turn has."""
-    if turn := key_of(name.partition(":")[0]):
-        return 1 if snapshot.get(Space.TURN, layers.own.id + turn) else None
+    """Of an excerpt's memory or passage. A passage has one version while a file holds it."""
     is_personal = name.startswith(PERSONAL)
     entity = layers.entities[-1] if is_personal else layers.own
     name = name.removeprefix(PERSONAL)
@@ -102,7 +102,7 @@ def _as_personal(excerpt: Excerpt) -> Excerpt:
     if excerpt.key:
         return excerpt
     source = f"{excerpt.source} (personal)".lstrip()
-    return excerpt._replace(id=PERSONAL + excerpt.id, source=source)
+    return structs.replace(excerpt, id=PERSONAL + excerpt.id, source=source)
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,13 +217,15 @@ def _of_turn(found: Spoken, words: Weighted, size: int) -> Excerpt:
     text = best_sentences(piece.text.strip(), words, size)
     position = int.from_bytes(found.key[-2:])
     id = f"{id_of(found.key[16:])}:{position}:{zlib.crc32(text.encode())}"
-    excerpt = Excerpt(id, text, local_day(piece.at), order=piece.order << 16 | position, version=1)
+    date, clock = local_minute(piece.at).split()
+    order = piece.order << 16 | position
     if piece.role == "user" and not piece.name:
-        return excerpt._replace(nature="statement", clock=f"{local_time(piece.at):%H:%M}")
+        return Excerpt(id, text, date, "", order, 1, nature="statement", clock=clock)
     source = piece.name or (
         "The assistant said" if piece.role == "assistant" else "The user pasted"
     )
-    return excerpt._replace(source=source, nature="saved" if piece.role == "user" else "reply")
+    nature: Nature = "saved" if piece.role == "user" else "reply"
+    return Excerpt(id, text, date, source, order, 1, nature=nature)
 
 
 def _excerpt(found: Memory | Passage, terms: list[str]) -> Excerpt:

@@ -42,12 +42,13 @@ class Saved(Struct):
     # These fill as they are asked for.
     openings: dict[bool, tuple[Block, str]] = {}
     profile: tuple[Layout, Quoted] | None = None  # the last, if it had room for every statement
+    former: list[tuple[str, str]] | None = None
     versions: dict[str, int] = {}  # of memories and passages, by an excerpt's id
 
     def note_version(self, excerpt_id: str, version: int | None) -> None:
         if len(self.versions) >= _MOST_VERSIONS:
             self.versions.clear()
-        if version and not excerpt_id.startswith("turn_"):
+        if version:
             self.versions[excerpt_id] = version
 
 

@@ -1,6 +1,6 @@
 """The state that composing reads, from one snapshot of the store, without its secrets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from propcache import cached_property
@@ -12,6 +12,7 @@ from dume.gateway.remembering import Earlier
 from dume.gateway.saved import Saved
 from dume.kinds.cabinet.briefing import changed_rules, personal_key
 from dume.kinds.cabinet.opening import share_budget
+from dume.kinds.conversations.model import key_of
 from dume.kinds.redacted import RedactedSnapshot
 from dume.kinds.registers.block import Block
 from dume.kinds.registers.layered import layered_block, layered_lost_values, layered_register
@@ -19,11 +20,14 @@ from dume.projects.layers import Layers
 from dume.store.contract import Snapshot
 from dume.store.spaces import Space
 
+_FORMER_CHARACTERS = 4000  # that are kept for the next request
+
 
 class StoredState:
     def __init__(
         self, whole: Snapshot, layers: Layers, saved: Saved, earlier: Earlier | None = None
     ) -> None:
+        self._whole = whole
         self._snapshot = RedactedSnapshot(whole)
         self._layers = layers
         self._saved = saved
@@ -59,7 +63,17 @@ class StoredState:
         register = layered_register(self._snapshot, self._layers, key)
         return tags.entry(register.key, register.value) if register else None
 
-    def former_entries(self, since: int = 0) -> Iterator[tuple[str, str]]:
+    def former_entries(self, since: int = 0) -> Iterable[tuple[str, str]]:
+        if since:
+            return self._former_entries(since)
+        former = self._saved.former
+        if former is None:
+            former = list(self._former_entries(0))
+            if sum(len(entry) for _, entry in former) <= _FORMER_CHARACTERS:
+                self._saved.former = former
+        return former
+
+    def _former_entries(self, since: int) -> Iterator[tuple[str, str]]:
         for register in layered_lost_values(self._snapshot, self._layers, since):
             yield register.key, tags.entry(register.key, register.value)
 
@@ -69,6 +83,8 @@ class StoredState:
         return (*changed_rules(self._snapshot, own, since), *map(personal_key, beneath))
 
     def version_of(self, excerpt_id: str) -> int | None:
+        if turn := key_of(excerpt_id.partition(":")[0]):  # which has one version
+            return 1 if self._whole.get(Space.TURN, self._layers.own.id + turn) else None
         version = self._saved.versions.get(excerpt_id)
         if version is None:
             version = active_version(self._snapshot, self._layers, excerpt_id)

@@ -1,8 +1,11 @@
 """What the form of a human's turn says about its need for memory. No I/O."""
 
 import re
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from itertools import islice
+
+from propcache import cached_property
 
 from dume.core.patterns import LazyPattern
 from dume.search.everyday import telling_terms
@@ -23,7 +26,8 @@ class Cue(IntEnum):
 
 
 def _any_of(spaced: str, unspaced: str = "(?!)") -> LazyPattern:
-    return LazyPattern(rf"(?<![\w'’])(?:{spaced})(?!\w)|{unspaced}", re.IGNORECASE)
+    """For text in lower case, which is searched in half the time."""
+    return LazyPattern(rf"(?<![\w'’])(?:{spaced})(?!\w)|{unspaced}")
 
 
 _SAID = (
@@ -62,8 +66,9 @@ _REQUEST = LazyPattern(
     r"how (?:can|could|should|would) (?:i|we)\b|(?:what|how) about\b)",
     re.IGNORECASE,
 )
-_QUESTION = LazyPattern(
-    r"[?？؟]|(?:吗|嗎|呢|か)\W*\Z|\A\W*(?:(?:ok|okay|and|so|hey)\W+)?"
+_QUESTION_MARK = LazyPattern(r"[?？؟吗嗎呢か](?:(?<=[?？؟])|\W*\Z)")
+_QUESTION_OPENING = LazyPattern(
+    r"\W*(?:(?:ok|okay|and|so|hey)\W+)?"
     r"(?:(?:what|which|where|when|who|how|why)(?:['’]?s)?|tell me|remind me)\b",
     re.IGNORECASE,
 )
@@ -110,8 +115,10 @@ class Content(IntEnum):
         return cls.STATEMENT
 
 
-class Asking(NamedTuple):
+@dataclass
+class Asking:
     text: str
+    lowered: str
     terms: list[Term]
     telling: list[Term]  # those that say what it is about
     cue: Cue
@@ -119,28 +126,30 @@ class Asking(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Asking":
+        lowered = text.lower()
         terms = query_terms(text)
         telling = telling_terms(terms)
         is_request = _REQUEST.match(text) is not None
-        is_question = not is_request and _QUESTION.search(text) is not None
+        is_asked = _QUESTION_MARK.search(text) or _QUESTION_OPENING.match(text)
+        is_question = bool(is_asked) and not is_request
         cue = Cue.NONE
-        if _PAST.search(text):
+        if _PAST.search(lowered):
             cue = Cue.PAST
             telling = [term for term in telling if not _OF_RECALL.fullmatch(term.text)] or telling
-        elif is_question and _OWN.search(text):
+        elif is_question and _OWN.search(lowered):
             cue = Cue.OWN
-        return cls(text, terms, telling, cue, is_question)
+        return cls(text, lowered, terms, telling, cue, is_question)
 
     @property
     def is_filler(self) -> bool:
         """A few words that ask nothing, in whatever language."""
-        is_short = len(_WORD.findall(self.text)) <= _FILLER_WORDS
+        is_short = not any(islice(_WORD.finditer(self.text), _FILLER_WORDS, None))
         return is_short and not (self.is_question or self.cue)
 
-    @property
+    @cached_property
     def points_back(self) -> bool:
         """In a later turn, it is about what stands just above."""
-        return self.cue < Cue.PAST and _POINTS_BACK.search(self.text) is not None
+        return self.cue < Cue.PAST and _POINTS_BACK.search(self.lowered) is not None
 
     @property
     def identifiers(self) -> list[Term]:
@@ -155,11 +164,11 @@ class Asking(NamedTuple):
     @property
     def asks_what_is(self) -> bool:
         """Such a question is whole with one word for its subject: "Where is the office?"."""
-        return _WHAT_IS.search(self.text) is not None
+        return _WHAT_IS.search(self.lowered) is not None
 
-    @property
+    @cached_property
     def is_about_replies(self) -> bool:
-        return _ASSISTANTS.search(self.text) is not None
+        return _ASSISTANTS.search(self.lowered) is not None
 
     def closing_question(self) -> "Asking | None":
         """A long turn often ends in its real question, which all before it would drown."""

@@ -1,7 +1,6 @@
 """What of one entity bears on a human's turn: the gate's verdict, then ranking within it."""
 
 import sqlite3
-from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
@@ -11,18 +10,18 @@ import numpy as np
 from dume.kinds.conversations.model import WINDOW, id_of
 from dume.recall.asking import Asking
 from dume.recall.gate import LEAST_WEIGHT, Gate
-from dume.recall.hits import Filters, Recalled, Spoken
+from dume.recall.hits import Recalled, Spoken
 from dume.recall.ranking.catalog import Catalog, Mask, Scores, Selection
-from dume.recall.ranking.choosing import Choice, read_item
+from dume.recall.ranking.choosing import Choice
 from dume.recall.ranking.filtering import allowed, standing
 from dume.recall.ranking.holding import Holding, Occurrences
 from dume.recall.ranking.items import ASSISTANT, label
+from dume.recall.ranking.reading import Reader
 from dume.recall.ranking.scoring import score
 from dume.recall.ranking.turns import bm25, most_promising, ranked_turns, term_weights
 from dume.search.excerpts import Weighted
 from dume.search.postings import Rows
 from dume.settings import Settings
-from dume.store.contract import Snapshot
 
 _HITS, _HITS_TO_FILL = 12, 60
 _PIECES_READ, _TURNS_SHOWN = 60, 20
@@ -43,14 +42,11 @@ class Borne(NamedTuple):
     words: Weighted  # those by which the turns among them were found
 
 
-@dataclass(frozen=True, slots=True)
-class Bearing:
+class Bearing(NamedTuple):
     db: sqlite3.Connection
-    snapshot: Snapshot
+    reader: Reader
     settings: Settings
     catalog: Catalog
-    entity_id: bytes
-    filters: Filters
     occasion: Occasion
 
     def find(self) -> Borne:
@@ -78,8 +74,8 @@ class Bearing:
         if not len(found.places):
             return []
         windowed = self._windowed(items)
-        counted = standing(items, self.filters)
-        shown = counted & allowed(self.db, self.snapshot, self.entity_id, items, self.filters)
+        counted = standing(items, self.reader.filters)
+        shown = counted & self._allowed(items)
         records = (counted & ~items.is_piece) | (shown & windowed)
         if occasion.fills_window:
             records &= ~_unanswered(items)
@@ -119,7 +115,7 @@ class Bearing:
         self, items: Selection, asking: Asking, found: Occurrences, records: Mask
     ) -> Choice:
         scored = score(items, records, asking.text, found, None)
-        return Choice(self.db, self.snapshot, self.settings, self.filters, items, scored, None)
+        return Choice(self.reader, self.settings, items, scored, None)
 
     def _turns(self, asking: Asking, found: Occurrences) -> Borne:
         """The conversation's own words cannot open the gate, but they may be the newest word.
@@ -129,8 +125,8 @@ class Bearing:
         every = self.catalog.items
         if not (len(found.places) and every.is_piece.any()):
             return Borne([], {})
-        turns = every.is_piece & standing(every, self.filters)
-        turns &= allowed(self.db, self.snapshot, self.entity_id, every, self.filters)
+        turns = every.is_piece & standing(every, self.reader.filters)
+        turns &= self._allowed(every)
         if self.occasion.is_windowed:
             turns &= ~self._windowed(every)
         found = found.within(turns)
@@ -168,16 +164,21 @@ class Bearing:
 
     def _one_of_each(self, places: Rows, scores: Scores) -> list[Recalled]:
         """The best piece of each message."""
-        items = Selection(self.catalog.items, places[:_PIECES_READ])
-        messages = zip(items["owner"].tolist(), items["role"].tolist(), strict=True)
+        every, places = self.catalog.items, places[:_PIECES_READ]
+        messages = zip(every["owner"][places].tolist(), every["role"][places].tolist(), strict=True)
+        pieces = zip(messages, every.cells_at(places), scores[:_PIECES_READ].tolist(), strict=True)
         hits: dict[tuple[int, int], Recalled] = {}
-        for place, message in enumerate(messages):
-            if message in hits or len(hits) == _TURNS_SHOWN:
-                continue
-            found = read_item(self.db, self.snapshot, items, self.filters, place)
+        for message, cell, piece_score in pieces:
+            found = None if message in hits else self.reader.item(*cell)
             if isinstance(found, Spoken):
-                hits[message] = Recalled(found, float(scores[place]))
+                hits[message] = Recalled(found, piece_score)
+            if len(hits) == _TURNS_SHOWN:
+                break
         return list(hits.values())
+
+    def _allowed(self, items: Selection) -> Mask:
+        snapshot, entity_id, filters = self.reader
+        return allowed(self.db, snapshot, entity_id, items, filters)
 
     def _own(self, items: Selection) -> Mask:
         if not self.occasion.conversation:

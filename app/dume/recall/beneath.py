@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache
 from heapq import merge
 
+from msgspec import structs
+
 from dume.core.comparing import comparable
 from dume.kinds.documents.files import File, files_with, list_files, read_file
 from dume.kinds.documents.folders import UPLOADS, list_folders
@@ -93,7 +95,11 @@ def shows_through(snapshot: Snapshot, layers: Layers, personal: Memory) -> bool:
 def interleaved(own: list[Recalled], personal: list[Recalled]) -> Iterator[Recalled]:
     """Each list keeps its order. Scores are relative to an entity, so relevance decides."""
     said = {comparable(hit.text) for hit in own}
-    news = [replace(hit, is_personal=True) for hit in personal if comparable(hit.text) not in said]
+    news = [
+        structs.replace(hit, is_personal=True)
+        for hit in personal
+        if comparable(hit.text) not in said
+    ]
     ceiling = max((hit.score for hit in (*own, *news)), default=0)
     for hit in merge(own, news, key=lambda hit: -hit.relevance - (hit.similarity or 0)):
         if hit.score > ceiling:  # so that sorting by score keeps this order

@@ -1,8 +1,11 @@
 """What a recall is asked, and what it gives back."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from dume.kinds.conversations.audience import Audience
 from dume.kinds.conversations.model import Piece
@@ -47,13 +50,12 @@ class Filters:
     sight: Sight | None = None  # for a caller that wants to hear which files had changed
 
 
-@dataclass(frozen=True, slots=True)
-class Recalled:
+class Recalled(Struct, frozen=True):
     found: Item
     score: float  # orders the hits of one query, and means nothing beyond it
     relevance: float = 0  # the share of the query that it holds, rare words counting for more
     similarity: float | None = None  # the cosine, if it has a vector
-    parts: dict[str, float] = field(default_factory=dict)  # they add up to the score
+    parts: dict[str, float] = {}  # they add up to the score
     rivals: tuple[str, ...] = ()  # memories that say the same with another value, newest first
     is_personal: bool = False  # it shows through from beneath a project
 

@@ -50,6 +50,8 @@ def are_rivals(one: Memory, other: Memory) -> bool:
 
 def _differ_in_value(one: str, other: str) -> bool:
     first, second = _WORD.findall(one.lower()), _WORD.findall(other.lower())
+    if abs(len(first) - len(second)) > _LONGEST_VALUE:
+        return False
     opening = _shared(first, second)
     ending = _shared(first[opening:][::-1], second[opening:][::-1])
     lengths = len(first), len(second)

@@ -10,6 +10,7 @@ from dume.core.errors import SettingsError, UpstreamError
 from dume.core.names import Entity
 from dume.kinds.documents.freshness import Sight
 from dume.kinds.memories.model import Memory
+from dume.kinds.redacted import RedactedSnapshot
 from dume.models.embedder import Matrix, open_embedder
 from dume.recall.bearing import Bearing, Borne, Occasion
 from dume.recall.embedding import BATCH, Embedding
@@ -18,6 +19,7 @@ from dume.recall.ranking.catalog import Catalogs
 from dume.recall.ranking.choosing import Choice
 from dume.recall.ranking.filtering import allowed, standing
 from dume.recall.ranking.holding import Occurrences
+from dume.recall.ranking.reading import Reader
 from dume.recall.ranking.scoring import score
 from dume.recall.rivals import rivals
 from dume.search.index import Index
@@ -97,7 +99,8 @@ class Recall:
             items = catalog.items
             scored = score(items, counted, query, found, cosines)
             with self._store.read(tenant) as snapshot:
-                choice = Choice(db, snapshot, self._settings, filters, items, scored, cosines)
+                reader = Reader(snapshot, entity.id, filters)
+                choice = Choice(reader, self._settings, items, scored, cosines)
                 shown = counted & allowed(db, snapshot, entity.id, items, filters)
                 if filters.scope == "all":  # talk that tells nothing must not crowd out the rest
                     is_idle = items.only_asks | items.is_filler | (scored.relevance == 0)
@@ -112,16 +115,15 @@ class Recall:
         filters: Filters,
         db: sqlite3.Connection,
     ) -> Borne:
-        """What automatic recall may show, for a caller that is reading the entity's index file."""
+        """What automatic recall may show, redacted. The caller is reading the index file."""
         if filters.sight is None:
             filters = replace(filters, sight=Sight())
         with (
             self._catalogs.current(tenant + entity.id, db) as catalog,
             self._store.read(tenant) as snapshot,
         ):
-            return Bearing(
-                db, snapshot, self._settings, catalog, entity.id, filters, occasion
-            ).find()
+            reader = Reader(RedactedSnapshot(snapshot), entity.id, filters)
+            return Bearing(db, reader, self._settings, catalog, occasion).find()
 
     def may_embed(self, *, is_private: bool) -> bool:
         return self._embedding is not None and (self._embedding.is_private or not is_private)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+from msgspec import structs
 
 from dume.core.names import Entity
 from dume.kinds.conversations.model import decode_piece
@@ -15,9 +17,6 @@ from dume.recall.hits import Recalled, Recollection, Spoken
 from dume.runtime import Runtime
 from dume.store.contract import Snapshot, Store, Tenant
 from dume.store.spaces import Space
-
-if TYPE_CHECKING:
-    from dume.recall.bearing import Borne
 
 
 def for_models(runtime: Runtime) -> Runtime:
@@ -33,13 +32,14 @@ def redacted_hits(store: Store, tenant: Tenant, hits: list[Recalled]) -> list[Re
         for hit in hits:
             if isinstance(hit.found, Memory):
                 memory = redacted_memory(hit.found)
-                clean.append(hit if memory is hit.found else replace(hit, found=memory))
+                clean.append(hit if memory is hit.found else structs.replace(hit, found=memory))
             elif isinstance(hit.found, Spoken):
                 if raw := snapshot.get(Space.TURN_TEXT, hit.found.key):
                     found = Spoken(hit.found.key, decode_piece(raw))
-                    clean.append(hit if found == hit.found else replace(hit, found=found))
+                    clean.append(hit if found == hit.found else structs.replace(hit, found=found))
             elif raw := snapshot.get(Space.CHUNK, hit.found.key):
-                clean.append(replace(hit, found=replace(hit.found, chunk=decode_chunk(raw))))
+                passage = replace(hit.found, chunk=decode_chunk(raw))
+                clean.append(structs.replace(hit, found=passage))
     return clean
 
 
@@ -66,10 +66,6 @@ class _Recall(_Wrapper):
     def search(self, tenant: Tenant, entity: Entity, *more: Any, **options: Any) -> Recollection:
         found: Recollection = self._wrapped.search(tenant, entity, *more, **options)
         return replace(found, hits=redacted_hits(self._store, tenant, found.hits))
-
-    def bearing_on(self, tenant: Tenant, *more: Any) -> "Borne":
-        borne: Borne = self._wrapped.bearing_on(tenant, *more)
-        return borne._replace(hits=redacted_hits(self._store, tenant, borne.hits))
 
 
 class _Runtime(_Wrapper):

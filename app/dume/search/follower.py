@@ -6,6 +6,7 @@ revision up to which it has seen everything. Both change in one transaction.
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby, islice
 from operator import attrgetter
 
@@ -38,6 +39,7 @@ class Follower:
             space: [each for each in projections if space in each.spaces]
             for space in sorted({space for each in projections for space in each.spaces})
         }
+        self._addresses = tuple(tenant + bytes([space]) + prefix for space in self._projections)
         self._checked = (0, 0)  # nothing of ours lies between these revisions
 
     def has_cells(self) -> bool:
@@ -62,8 +64,11 @@ class Follower:
             db.execute("UPDATE progress SET revision = ?", (head,))
 
     def _is_quiet(self, since: int) -> bool:
-        changes = self._store.changes(since)
-        return not any(map(self._is_ours, islice(changes, _MIN_FEED))) and not any(changes)
+        with closing(self._store.addresses_changed(since)) as changes:
+            for count, (_, address) in enumerate(changes):
+                if count == _MIN_FEED or address.startswith(self._addresses):
+                    return False
+        return True
 
     def _follow_feed(self, db: sqlite3.Connection, since: int, head: int) -> bool:
         """Gives up once other entities' changes have cost more than reading all of ours would."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from dume.core.patterns import LazyPattern
@@ -47,7 +48,7 @@ def query_terms(query: str) -> list[Term]:
     words = dict.fromkeys(_QUERY_WORD.findall(_CLITIC.sub("", with_signs_spelt(plain(query)))))
     found = [term for word in words for term in _terms_of(word)]
     terms: dict[str, Term] = {}
-    for term in sorted(found, key=lambda term: term.is_guess):
+    for term in sorted(found, key=attrgetter("is_guess")):
         terms.setdefault(term.text, term)
     is_latin = query.isascii() or _has_accents_only_in_names(words, terms)
     if is_latin and is_english(set(terms)):  # which spares it other languages' stemmers
@@ -79,6 +80,9 @@ def _has_accents_only_in_names(words: Iterable[str], terms: Iterable[str]) -> bo
 
 
 def _terms_of(word: str) -> Iterator[Term]:
+    if word.isascii() and word.isalpha() and word[1:].islower():  # as nearly all are
+        yield Term(word.lower(), word.lower())
+        return
     if _UNSPACED.match(word):
         yield from _unspaced_terms(word)
         return

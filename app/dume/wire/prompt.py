@@ -134,19 +134,19 @@ class Prompt:
             items[at]._digest = hashlib.sha256(chained).digest()
         return items[slot]._digest
 
-    def has(self, test: Callable[[Item], bool]) -> bool:
+    def has(self, test: Callable[[Item], object]) -> bool:
         """Whether any item passes. `test` is the fold's key, so it must not be a closure."""
         if test not in self._tested:
             self._tested[test] = self._has(test)
         return self._tested[test]
 
-    def _has(self, test: Callable[[Item], bool]) -> bool:
+    def _has(self, test: Callable[[Item], object]) -> bool:
         items = self.items
         if not self.shares_items:
             return any(map(test, items))
         if test(items[LEAD]):
             return True
-        return self.fold(test, lambda so_far, slot: so_far or test(items[slot]), False)
+        return self.fold(test, lambda so_far, slot: so_far or bool(test(items[slot])), False)
 
     @property
     def has_signed_thinking(self) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dume.core import tags
 from dume.gateway.prompt import updates
 from dume.gateway.prompt.edits import Previous, PromptEdits, Rendering
-from dume.gateway.prompt.excerpts import Excerpt
+from dume.gateway.prompt.excerpts import Excerpt, moment_of
 from dume.gateway.prompt.plan import Offer, Planner
 from dume.gateway.prompt.state import Layout, State
 from dume.gateway.prompt.window import Window, Windows
@@ -154,14 +154,14 @@ def _unseen(recalled: Findings, prompt: Prompt) -> list[Excerpt]:
 
 def _not_in(excerpts: Sequence[Excerpt], prompt: Prompt) -> Iterator[Excerpt]:
     shown = "\n".join(strings_in([item.message for item in prompt.items]))
-    statements = sorted((each for each in excerpts if each.is_statement), key=lambda it: it.moment)
+    statements = sorted([each for each in excerpts if each.nature == "statement"], key=moment_of)
     newest = {each.text.strip("… \n"): each for each in statements}
     texts = set(newest)
     for excerpt in excerpts:
         text = excerpt.text.strip("… \n")
-        if excerpt.is_statement:
+        if excerpt.nature == "statement":
             if newest[text] is excerpt:
-                yield excerpt._replace(is_shown=text in shown)
+                yield replace(excerpt, is_shown=text in shown)
         elif text not in texts and (excerpt.key or text not in shown):
             texts.add(text)
             yield excerpt

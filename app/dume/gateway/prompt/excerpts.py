@@ -4,9 +4,11 @@ The human's own statements are quoted last, under the wording that makes a model
 two. All else is marked as background, since a page or a model may have written it.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Literal
+
+from msgspec import Struct
 
 from dume.core import tags
 
@@ -17,7 +19,7 @@ _STATEMENTS = "The user said these earlier. Where they differ, the later date is
 Nature = Literal["saved", "document", "statement", "reply"]
 
 
-class Excerpt(NamedTuple):
+class Excerpt(Struct, frozen=True):
     id: str
     text: str
     date: str
@@ -30,10 +32,6 @@ class Excerpt(NamedTuple):
     is_shown: bool = False  # the prompt has it already
 
     @property
-    def is_statement(self) -> bool:
-        return self.nature == "statement"
-
-    @property
     def is_of_a_turn(self) -> bool:
         return self.id.startswith("turn_")
 
@@ -41,15 +39,16 @@ class Excerpt(NamedTuple):
     def is_outside_text(self) -> bool:
         return self.nature in ("document", "reply")
 
-    @property
-    def moment(self) -> tuple[str, str, int]:
-        return self.date, self.clock, self.order
+    def line(self, *, with_clock: bool = True) -> str:
+        """Indented, so that no line of the text can pass for another excerpt."""
+        text = f"{self.source}: {self.text}" if self.source else self.text
+        if self.nature == "statement":
+            moment = f"{self.date} {self.clock}" if with_clock and self.clock else self.date
+            text = f'{moment}: "{self.text}"'
+        return "- " + "\n  ".join(tags.without_tags(text).splitlines())
 
-    @property
-    def line(self) -> str:
-        if self.is_statement:
-            return _listed(f"{self.date} {self.clock}".rstrip() + f': "{self.text}"')
-        return _listed(f"{self.source}: {self.text}" if self.source else self.text)
+
+moment_of = attrgetter("date", "clock", "order")
 
 
 def fitting(
@@ -62,8 +61,8 @@ def fitting(
     for excerpt in excerpts:
         if len(excerpt.text) > room:
             continue
-        needed = {_STATEMENTS} if excerpt.is_statement else {_BACKGROUND, excerpt.date}
-        size = sum(len(line.encode()) + 1 for line in (excerpt.line, *(needed - headings)))
+        needed = {_STATEMENTS} if excerpt.nature == "statement" else {_BACKGROUND, excerpt.date}
+        size = len("\n".join([excerpt.line(), *(needed - headings), ""]).encode())
         if size <= room and is_current(excerpt):
             room -= size
             chosen.append(excerpt)
@@ -71,17 +70,20 @@ def fitting(
     return chosen
 
 
-def without_needless_repeats(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+def without_needless_repeats(excerpts: list[Excerpt]) -> list[Excerpt]:
     """A statement in the prompt is quoted again only after an older one, which it may undo."""
-    fresh = [each.moment for each in excerpts if each.is_statement and not each.is_shown]
-    return [each for each in excerpts if not each.is_shown or (fresh and each.moment > min(fresh))]
+    fresh = [each for each in excerpts if not each.is_shown]
+    if len(fresh) == len(excerpts):
+        return excerpts
+    oldest = min((moment_of(each) for each in fresh if each.nature == "statement"), default=None)
+    return [each for each in excerpts if not each.is_shown or (oldest and moment_of(each) > oldest)]
 
 
 def recall_note(excerpts: Iterable[Excerpt]) -> str:
     """Oldest first, so that the last word on anything is the newest."""
-    ordered = sorted(excerpts, key=lambda each: each.moment)
-    background = _background([each for each in ordered if not each.is_statement])
-    statements = _statements([each for each in ordered if each.is_statement])
+    ordered = sorted(excerpts, key=moment_of)
+    background = _background([each for each in ordered if each.nature != "statement"])
+    statements = _statements([each for each in ordered if each.nature == "statement"])
     return _OPEN + "\n".join([*background, *statements, _CLOSE])
 
 
@@ -92,16 +94,11 @@ def _background(excerpts: list[Excerpt]) -> list[str]:
         if excerpt.date != date:
             date = excerpt.date
             lines.append(date)
-        lines.append(excerpt.line)
+        lines.append(excerpt.line())
     return lines
 
 
 def _statements(excerpts: list[Excerpt]) -> list[str]:
-    on_day = Counter(each.date for each in excerpts)
-    dated = (each if on_day[each.date] > 1 else each._replace(clock="") for each in excerpts)
-    return [_STATEMENTS, *(each.line for each in dated)] if excerpts else []
-
-
-def _listed(text: str) -> str:
-    """Indented, so that no line of the text can pass for another excerpt."""
-    return "- " + "\n  ".join(tags.without_tags(text).splitlines())
+    dates = [each.date for each in excerpts]
+    lines = [each.line(with_clock=dates.count(each.date) > 1) for each in excerpts]
+    return [_STATEMENTS, *lines] if excerpts else []

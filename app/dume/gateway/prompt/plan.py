@@ -216,6 +216,8 @@ class Planner(Struct, frozen=True):
         return prompt.first("instructions") or LEAD
 
     def _dictated(self, start: int) -> Shown:
+        if self.prompt.shares_items and not self.prompt.has(directives_in):
+            return {}
         directives = [each for item in self.prompt.items[start:] for each in directives_in(item)]
         return updates.dictated_entries(directives) if directives else {}
 
@@ -290,12 +292,13 @@ class Planner(Struct, frozen=True):
                 if excerpt.key not in edits.shown:
                     yield excerpt
                 continue
+            is_statement = excerpt.nature == "statement"
             is_shown = known.get(excerpt.id) == excerpt.version or excerpt.is_shown
-            is_shown |= excerpt.is_statement and f'"{excerpt.text}"' in opening
+            is_shown |= is_statement and f'"{excerpt.text}"' in opening
             if not is_shown:
                 yield excerpt
-            elif excerpt.is_statement:
-                yield excerpt._replace(is_shown=True)
+            elif is_statement:
+                yield replace(excerpt, is_shown=True)
 
     def _still_holds(self, excerpt: Excerpt) -> bool:
         """Recall read the store a moment before this plan did."""
@@ -309,7 +312,7 @@ class Planner(Struct, frozen=True):
         former = updates.outdated_in("\n".join(each.text for each in turns), self.state)
         return {
             each.id: {key: old for key, old in former.items() if updates.names(each.text, old)}
-            for each in turns
+            for each in (turns if former else ())
         }
 
     def _corrected(self, edits: PromptEdits, stated: Shown) -> PromptEdits:

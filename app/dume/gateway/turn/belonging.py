@@ -24,7 +24,8 @@ class Belonging:
         self._speakers = speakers
 
     def project_id(self, cache: ConversationCache) -> bytes | None:
-        found = cache.first(map(self._key, self._names()))
+        keys = list(map(self._key, self._names()))
+        found = cache.first(keys) if keys else None
         return found[1] if found else None
 
     def of_request(self, project: Entity) -> dict[bytes, bytes]:

@@ -53,6 +53,7 @@ class RelayedText:
         self._cache = cache
         self._scope = scope
         self._clock = clock
+        self._wrote: dict[str, bool] = {}  # since a request asks several times
 
     def entries(
         self, reply: Reply, said: Callable[[], str], doubt: Callable[[Directive | None], str]
@@ -76,8 +77,10 @@ class RelayedText:
         """Whether a model has lately written just these words."""
         if len(words) not in _WHOLE_CHARACTERS:
             return False
-        expires = self._cache.get(self._key(b"w", _squeeze(words)))
-        return expires is not None and msgpack.decode(expires) > self._clock()
+        if words not in self._wrote:
+            expires = self._cache.get(self._key(b"w", _squeeze(words)))
+            self._wrote[words] = expires is not None and msgpack.decode(expires) > self._clock()
+        return self._wrote[words]
 
     def origin_of(
         self, source: str, words: str, *, is_bare: bool, in_conversation: bool, is_suggested: bool

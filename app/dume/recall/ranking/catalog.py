@@ -22,7 +22,7 @@ Scores = NDArray[np.float32]
 
 PIECE_BITS = 16  # of a piece's `order`, below the number of its turn
 
-_RECORD = np.dtype([(name, "<" + code) for name, code in FIELDS])
+_RECORD = np.dtype([(name, "S20" if code == "20s" else "<" + code) for name, code in FIELDS])
 _MOST_CATALOGS = 32
 _MOST_BYTES = 256 << 20  # beside the largest, which would otherwise be loaded for every query
 _SPARE = 1.25  # room in a column, so that a new item seldom has it copied
@@ -96,6 +96,24 @@ class Selection:
     @cached_property
     def newest_moment(self) -> float:
         return float(self["moment"].max())
+
+    def cells_at(self, places: Rows) -> Iterator[tuple[int, bytes]]:
+        """Each one's space, and its key after the entity."""
+        columns = (
+            self._of("space", places),
+            self._of("key", places),
+            self._of("key_bytes", places),
+        )
+        for space, key, size in zip(*columns, strict=True):
+            yield space, key.ljust(size, b"\0")  # numpy drops zeros at the end
+
+    def _of(self, column: str, places: Rows) -> list[Any]:
+        """Without a copy of the whole column."""
+        source, chosen = self._source, self._chosen
+        values: list[Any] = source[column][
+            places if isinstance(chosen, slice) else chosen[places]
+        ].tolist()
+        return values
 
     def _where(self, column: str, value: int) -> Mask:
         equal: Mask = self[column] == int(value)

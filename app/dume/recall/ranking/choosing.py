@@ -1,41 +1,46 @@
 """From scores to hits: near-ties are broken, the store confirms each, and rivals are ordered."""
 
 import math
-import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
+from itertools import islice, repeat
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from dume.core.moments import DAY
-from dume.kinds.conversations.model import decode_piece
-from dume.kinds.documents.passages import passage_at
-from dume.kinds.memories.model import Memory, decode_memory
-from dume.recall.hits import Filters, Item, Recalled, Spoken
+from dume.kinds.memories.model import Memory
+from dume.recall.hits import Recalled
 from dume.recall.ranking.catalog import Mask, Scores, Selection
-from dume.recall.ranking.filtering import file_fits
+from dume.recall.ranking.reading import Reader
 from dume.recall.ranking.scoring import Scored, total
 from dume.recall.rivals import age, are_rivals
 from dume.search.postings import Rows
 from dume.settings import Settings
-from dume.store.contract import Snapshot
-from dume.store.spaces import Space
 
 _NEAR_TIE = 0.02  # the most that salience, age and recurrence together add to a score
 _HALF_LIFE = 30 * DAY
 _BEYOND_THE_CUT = 20  # hits that are read in case one is a newer rival
 _RIVAL_LEADERS = 20
+_LISTED = 40
 _ROUNDING = 1e-4
 
 
-@dataclass(frozen=True)
-class Choice:
-    db: sqlite3.Connection
-    snapshot: Snapshot
+class _Ranked(NamedTuple):
+    """What is known of an item before the store is read."""
+
+    place: int
+    cell: tuple[int, bytes]
+    opening: int
+    saying: int
+    relevance: float
+    cosine: float
+    parts: tuple[float, ...]  # of its score, with the tie-break last
+
+
+class Choice(NamedTuple):
+    reader: Reader
     settings: Settings
-    filters: Filters
     items: Selection
     scored: Scored
     cosines: Scores | None
@@ -43,28 +48,25 @@ class Choice:
     def best(self, allowed: Mask, k: int) -> list[Recalled]:
         scores = total(self.scored.parts)
         matched = scores > 0 if self.cosines is None else (scores > 0) | ~np.isnan(self.cosines)
-        matching = allowed & matched
-        ranked = self._ranked(np.flatnonzero(matching), scores, k)
+        matching = (allowed & matched).nonzero()[0]
+        ranked = self._ranked(matching, scores, k)
         said: set[int] = set()
         best = dict(islice(self._confirmed(ranked, said), k))
-        hits = list(best.values())
-        openings = self.items["opening"]
-        leading = set(openings[list(best)[:_RIVAL_LEADERS]].tolist()) - {0}
+        leading = {each.opening for each in islice(best, _RIVAL_LEADERS)} - {0}
         if not leading:
-            return hits
+            return list(best.values())
         # Only a memory that opens as a leader does can be its rival, so no other is read.
-        beyond = dict(islice(ranked, _BEYOND_THE_CUT))
-        newest = self._newest_as_relevant(matching, hits[0])
-        unread = [
-            at for at in newest if not (at in best or at in beyond) and openings[at] in leading
-        ]
-        beyond |= self._ranked(np.array(unread, np.int64), scores, k)
-        alike = (each for each in beyond.items() if openings[each[0]] in leading)
-        best |= self._confirmed(alike, said)
-        return _newest_rivals_first(list(best.values()), openings[list(best)].tolist(), k)
+        beyond = [each for each in islice(ranked, _BEYOND_THE_CUT) if each.opening in leading]
+        known = {each.place for each in (*best, *beyond)}
+        newest = self._newest_as_relevant(matching, next(iter(best.values())))
+        openings = zip(newest.tolist(), self.items["opening"][newest].tolist(), strict=True)
+        unread = [place for place, opening in openings if opening in leading and place not in known]
+        beyond += self._ranked(np.array(unread, np.int64), scores, k)
+        best.update(self._confirmed(beyond, said))
+        return _newest_rivals_first(list(best.values()), [each.opening for each in best], k)
 
-    def _ranked(self, places: Rows, scores: Scores, k: int) -> Iterator[tuple[int, float]]:
-        """Each place and its tie-break. Sorts a page at a time, as few are turned down."""
+    def _ranked(self, places: Rows, scores: Scores, k: int) -> Iterator[_Ranked]:
+        """Sorts a page at a time, as few are turned down."""
         page = k + _BEYOND_THE_CUT
         while len(places):
             left = scores[places]
@@ -73,25 +75,46 @@ class Choice:
             yield from self._page(places[near], left[near])
             places, page = places[~near], 4 * page
 
-    def _page(self, places: Rows, scores: Scores) -> Iterator[tuple[int, float]]:
-        bonus = _NEAR_TIE * np.abs(scores) * self._merit(places)
+    def _page(self, places: Rows, scores: Scores) -> Iterator[_Ranked]:
+        bonus: Scores = np.float32(_NEAR_TIE) * np.abs(scores) * self._merit(places)
         ties = self.items["owner"][places], self.items["asserted_order"][places]
         order = np.lexsort((*ties, scores + bonus))[::-1]
-        return zip(places[order].tolist(), bonus[order].tolist(), strict=True)
+        for start in range(0, len(order), _LISTED):  # thousands may tie
+            some = order[start : start + _LISTED]
+            yield from self._listed(places[some], bonus[some])
+
+    def _listed(self, places: Rows, bonus: Scores) -> Iterator[_Ranked]:
+        """A column at a time, since numpy is slow to give one value."""
+        parts = [part[places].tolist() for part in self.scored.parts.values()]
+        return map(
+            _Ranked,
+            places.tolist(),
+            self.items.cells_at(places),
+            self.items["opening"][places].tolist(),
+            self.items["saying"][places].tolist(),
+            self.scored.relevance[places].tolist(),
+            repeat(math.nan) if self.cosines is None else self.cosines[places].tolist(),
+            zip(*parts, bonus.tolist(), strict=True),
+        )
 
     def _confirmed(
-        self, ranked: Iterable[tuple[int, float]], said: set[int]
-    ) -> Iterator[tuple[int, Recalled]]:
+        self, ranked: Iterable[_Ranked], said: set[int]
+    ) -> Iterator[tuple[_Ranked, Recalled]]:
         """Repeats merge when they are saved, but an import or an edit can still make twins."""
-        for place, bonus in ranked:
-            found = read_item(self.db, self.snapshot, self.items, self.filters, place)
+        names = (*self.scored.parts, "tie_break")
+        for each in ranked:
+            found = self.reader.item(*each.cell)
             if isinstance(found, Memory) and found.status == "active":
-                saying = int(self.items["saying"][place])
-                if saying in said:
+                if each.saying in said:
                     continue
-                said.add(saying)
+                said.add(each.saying)
             if found:
-                yield place, self._hit(place, found, bonus)
+                parts = dict(zip(names, each.parts, strict=True))
+                similarity = None if math.isnan(each.cosine) else each.cosine
+                yield (
+                    each,
+                    Recalled(found, sum(each.parts), min(each.relevance, 1), similarity, parts),
+                )
 
     def _merit(self, places: Rows) -> Scores:
         """From 0 to 1. Age counts from the newest item, so that a score does not drift."""
@@ -100,45 +123,18 @@ class Choice:
         weighted = (
             (settings.recall_salience_weight, items["salience"][places]),
             (settings.recall_recency_weight, _HALF_LIFE / (_HALF_LIFE + ages)),
-            (settings.recall_recurrence_weight, 1 - 1 / items["recurrence"][places].clip(1)),
+            (settings.recall_recurrence_weight, 1 - 1 / np.maximum(items["recurrence"][places], 1)),
         )
         whole = max(sum(weight for weight, _ in weighted), len(weighted))
-        return np.sum([weight / whole * merit for weight, merit in weighted], axis=0)  # type: ignore[no-any-return]
+        merits: list[Scores] = [weight / whole * merit for weight, merit in weighted]
+        return merits[0] + merits[1] + merits[2]
 
-    def _newest_as_relevant(self, matching: Mask, best: Recalled) -> list[int]:
+    def _newest_as_relevant(self, matching: Rows, best: Recalled) -> Rows:
         """Where a fact has changed often, its newest value may score far below the cut."""
         least = max(best.relevance - _ROUNDING, _ROUNDING)
-        places = np.flatnonzero(matching & (self.scored.relevance >= least))
+        places = matching[self.scored.relevance[matching] >= least]
         by_age = np.lexsort((self.items["asserted_order"][places], self.items["moment"][places]))
-        return [int(place) for place in places[by_age[-_BEYOND_THE_CUT // 2 :]]]
-
-    def _hit(self, place: int, found: Item, bonus: float) -> Recalled:
-        parts = {name: float(part[place]) for name, part in self.scored.parts.items()}
-        parts["tie_break"] = bonus
-        cosine = math.nan if self.cosines is None else float(self.cosines[place])
-        similarity = None if math.isnan(cosine) else cosine
-        relevance = min(float(self.scored.relevance[place]), 1)
-        return Recalled(found, sum(parts.values()), relevance, similarity, parts)
-
-
-def read_item(
-    db: sqlite3.Connection, snapshot: Snapshot, items: Selection, filters: Filters, place: int
-) -> Item | None:
-    """As the store has it now, if it still does."""
-    row = int(items["row"][place])
-    for space, key in db.execute("SELECT space, key FROM cells WHERE id = ?", (row,)).fetchall():
-        if space == Space.CHUNK:
-            return passage_at(snapshot, key, filters.sight, partial(file_fits, filters=filters))
-        raw = snapshot.get(Space(space), key)
-        if raw and space == Space.TURN_TEXT:
-            piece = decode_piece(raw)
-            is_heard = filters.audience and filters.audience.includes(piece.owner, piece.is_private)
-            return Spoken(key, piece) if is_heard else None
-        if raw:
-            memory = decode_memory(raw)
-            is_shown = memory.status == "active" or filters.retired or filters.as_of is not None
-            return memory if is_shown and memory.status != "proposed" else None
-    return None
+        return places[by_age[-_BEYOND_THE_CUT // 2 :]]
 
 
 def _newest_rivals_first(hits: list[Recalled], openings: list[int], k: int) -> list[Recalled]:

@@ -26,6 +26,7 @@ _SPELLINGS = tuple(
         rf"(?:in|of|during|since|year|spring|summer|autumn|fall|winter) {_YEAR}",
     )
 )
+_MAY_NAME_ONE = re.compile("|".join(["19", "20", *_MONTHS.split()]))
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 # From and to, in days before now. People use them loosely.
 _RELATIVE = {
@@ -53,7 +54,7 @@ def periods(query: str, now: float, years: range) -> list[Period]:
     for word, ago in _DAYS_AGO.items():
         if word in text:
             found.append(Period(day_start(now, -ago), day_start(now, 1 - ago)))
-    for spelling in _SPELLINGS:
+    for spelling in _SPELLINGS if _MAY_NAME_ONE.search(text) else ():
         spelt = list(spelling.finditer(text))
         for match in spelt[:_MOST_PERIODS]:
             found += _spelled(match.groupdict(), years)

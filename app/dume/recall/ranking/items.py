@@ -5,6 +5,7 @@ import math
 import sqlite3
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import get_args
 
@@ -32,6 +33,8 @@ from dume.store.spaces import Space
 FIELDS = (
     ("row", "q"),
     ("space", "B"),
+    ("key", "20s"),  # of its cell, after the entity
+    ("key_bytes", "B"),
     ("owner", "q"),  # the memory, the turn, or the document's content
     ("length", "f"),
     ("status", "B"),
@@ -67,7 +70,7 @@ FIELDS = (
 USER, ASSISTANT = (1 + get_args(Role).index(each) for each in ("user", "assistant"))
 ACTIVE, PROPOSED = (get_args(Status).index(each) for each in ("active", "proposed"))
 
-_STATUSES = get_args(Status)
+_ROLES, _STATUSES = get_args(Role), get_args(Status)
 _RECORD = struct.Struct("<" + "".join(code for _, code in FIELDS))
 _NO_TURN = (0, 0, 0, False, False, Content.STATEMENT)
 _OF_A_WORD_LIST = (0, 0, 0, False, True, Content.STATEMENT)
@@ -85,6 +88,9 @@ _TELLS_TIME = LazyPattern(
 def label(text: str | bytes) -> int:
     raw = text.strip().casefold().encode(errors="replace") if isinstance(text, str) else text
     return int.from_bytes(hashlib.blake2b(raw, digest_size=8).digest(), signed=True) if raw else 0
+
+
+_common_label = lru_cache(maxsize=256)(label)
 
 
 def halves_of(owner: bytes) -> list[int]:
@@ -155,14 +161,19 @@ class FileChunks:
         db.execute("DELETE FROM file_chunks WHERE id = ?", (row,))
 
 
+def _cell(row: int, space: Space, key: bytes) -> tuple[int, int, bytes, int]:
+    return row, space, key[ID_BYTES:], len(key) - ID_BYTES
+
+
 def _of_chunks(rows: Sequence[Row]) -> list[tuple[int, bytes]]:
     records = []
     for content, chunks in groupby(rows, lambda row: row.key[ID_BYTES : 2 * ID_BYTES]):
-        head = int(Space.CHUNK), label(content)
-        for row, _, value in chunks:
+        owner = label(content)
+        for row, key, value in chunks:
+            head = *_cell(row, Space.CHUNK, key), owner
             text = searchable_chunk(value)
             kind = _OF_A_WORD_LIST if _lists_words(text) else _NO_TURN
-            records.append((row, _RECORD.pack(row, *head, len(text), *_OF_A_CHUNK, *kind)))
+            records.append((row, _RECORD.pack(*head, len(text), *_OF_A_CHUNK, *kind)))
     return records
 
 
@@ -187,7 +198,7 @@ def _of_memories(
     records = []
     for row, key, value in rows:
         memory = decode_memory(value)
-        head = row, space, label(key[ID_BYTES : 2 * ID_BYTES])
+        head = *_cell(row, space, key), label(key[ID_BYTES : 2 * ID_BYTES])
         likeness = opening_of(memory), label(ascii(memory.saying).encode())
         traits = (*_traits(memory), count_words(memory.content), *likeness, *_NO_TURN)
         records.append((row, _RECORD.pack(*head, len(memory.content), *traits)))
@@ -211,10 +222,10 @@ def _of_piece(row: Row) -> tuple[int, bytes]:
         asserted=piece.at,
         asserted_order=piece.order,
     )
-    head = row.id, Space.TURN_TEXT, label(place[:TURN_BYTES]), len(piece.text)
+    head = *_cell(row.id, Space.TURN_TEXT, row.key), label(place[:TURN_BYTES]), len(piece.text)
     traits = (*_traits(episode, is_named=bool(piece.name)), count_words(piece.text))
     likeness = 0, saying_of(piece.text)
-    role = 1 + get_args(Role).index(piece.role)
+    role = 1 + _ROLES.index(piece.role)
     whose = (role, *halves_of(piece.owner), piece.is_private, piece.is_part)
     return row.id, _RECORD.pack(*head, *traits, *likeness, *whose, Content.of(piece.text))
 
@@ -225,7 +236,9 @@ def _traits(memory: Memory, *, is_named: bool = True) -> tuple[float, ...]:
     return (
         _STATUSES.index(memory.status),
         memory.version,
-        *map(label, (memory.kind, memory.type, memory.source or memory.origin, memory.origin)),
+        *map(
+            _common_label, (memory.kind, memory.type, memory.source or memory.origin, memory.origin)
+        ),
         *map(label, (memory.speaker, names[0], names[-1], memory.thread)),
         memory.order,
         memory.asserted_order,

@@ -6,6 +6,7 @@ from dume.core.comparing import normalised
 from dume.core.patterns import LazyPattern
 
 _APOSTROPHES = str.maketrans("‘’´`ʼё", "'''''е", "*")
+_UNUSUAL = re.compile("[‘’´`ʼё*]")
 _CONTRACTIONS = {
     "im": "i am",
     "ive": "i have",
@@ -32,7 +33,9 @@ _CONTRACTED = re.compile(rf"(?<![a-z'])(?:[a-z]*+'[a-z']*+|{'|'.join(_CONTRACTIO
 
 def spelt_out(text: str) -> str:
     """In lower case, with single spaces and without English contractions."""
-    lower = normalised(text).lower().translate(_APOSTROPHES)
+    lower = normalised(text).lower()
+    if _UNUSUAL.search(lower):  # translating is slow beyond ASCII
+        lower = lower.translate(_APOSTROPHES)
     return _CONTRACTED.sub(_in_full, " ".join(lower.split()))
 
 
