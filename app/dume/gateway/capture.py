@@ -1,7 +1,7 @@
 """Stores each turn beside the chat, which never waits for it and never fails by it.
 
-One thread redacts turns and queues them, in order. The next request of an entity waits a moment for
-that entity's last, so it finds what was just said.
+Turns are redacted and queued in order: a short one on the event loop, and others in one thread. The
+next request of an entity waits a moment for that entity's last, so it finds what was just said.
 """
 
 import asyncio
@@ -40,6 +40,7 @@ _LEAST_BYTES = 16 << 10  # that one counts for
 _SLOW_SECONDS = 0.02  # the words do not wait longer for their reply, lest a crash lose them
 _SHARED_SECONDS = 0.05
 _ENTITIES_COMPARED = 4096
+_INLINE_BYTES = 8 << 10  # which cost less than waking the thread does
 
 
 class _Write(NamedTuple):
@@ -51,13 +52,15 @@ class Capturer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._thread = ThreadPoolExecutor(1, "capture")
-        self._thread.submit(_compile_patterns)
+        self._last_job = self._thread.submit(_compile_patterns)
         self._waiting: dict[Future[None], int] = {}
         self._queued_bytes = 0  # only the event loop adds to this, and only it takes from it
         self._is_shared = runtime.settings.workers > 1 or bool(runtime.settings.database_url)
         self._last_writes: dict[bytes, _Write] = {}  # of each entity
 
-    def store(self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int) -> None:
+    def store(
+        self, hearing: Hearing, hear: Callable[[], Heard], decided_at: int, reply_size: int
+    ) -> None:
         size = max(len(hearing.request.body), _LEAST_BYTES)
         self._forget_finished()
         if self._waiting and self._queued_bytes + size > _WAITING_BYTES:
@@ -68,7 +71,10 @@ class Capturer:
         self._waiting[done] = size
         self._queued_bytes += size
         self._runtime.records.pending.add(hearing.turn.scope, done)
-        self._thread.submit(self._submit, hearing, hear, decided_at, done)
+        if self._last_job.done() and _new_bytes(hearing) + reply_size <= _INLINE_BYTES:
+            self._submit(hearing, hear, decided_at, done)
+        else:
+            self._last_job = self._thread.submit(self._submit, hearing, hear, decided_at, done)
 
     async def shared(self, turn: Turn) -> None:
         """Another process cannot wait for this one's write, so the reply's end does, briefly."""
@@ -131,6 +137,15 @@ class Capturer:
         elif error and not isinstance(error, DumeError):
             log.error("A turn was not stored.", exc_info=error)
         done.set_result(None)
+
+
+def _new_bytes(hearing: Hearing) -> int:
+    """What must be read of the request. Its words are read again at each step."""
+    request, turn = hearing.request, hearing.turn
+    unknown = len(request.body) - request.known_bytes
+    if unknown > _INLINE_BYTES or not turn.marks.slots:
+        return unknown
+    return unknown + len(turn.speakers.voice_at(turn.marks.slots[0]).words)
 
 
 def _compile_patterns() -> None:
@@ -204,7 +219,7 @@ class Recording:
         if self._hearing is None:
             return
         hear = partial(_heard, self._hearing, reply, failure, is_early, self._has_begun)
-        self._capturer.store(self._hearing, hear, self._revision)
+        self._capturer.store(self._hearing, hear, self._revision, reply.size if reply else 0)
         self._has_begun = True
 
 

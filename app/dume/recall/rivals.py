@@ -13,6 +13,7 @@ from dume.kinds.memories.model import Memory
 from dume.search.function_words import STOP_WORDS
 
 _WORD = LazyPattern(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_ONLY_WORDS = {code: " " for code in range(128) if not (chr(code).isalnum() or code == ord("_"))}
 _LINKS = frozenset({"is", "are", "was", "were", "has", "have"})
 _LONGEST_STATEMENT = 400  # characters
 _LONGEST_VALUE = 12  # words
@@ -49,7 +50,7 @@ def are_rivals(one: Memory, other: Memory) -> bool:
 
 
 def _differ_in_value(one: str, other: str) -> bool:
-    first, second = _WORD.findall(one.lower()), _WORD.findall(other.lower())
+    first, second = _words_of(one), _words_of(other)
     if abs(len(first) - len(second)) > _LONGEST_VALUE:
         return False
     opening = _shared(first, second)
@@ -62,6 +63,11 @@ def _differ_in_value(one: str, other: str) -> bool:
         and not STOP_WORDS.issuperset(first[:opening] + first[len(first) - ending :])
         and not _subjects_differ(first[:opening], first[opening:], second[opening:])
     )
+
+
+def _words_of(text: str) -> list[str]:
+    lower = text.lower()
+    return lower.translate(_ONLY_WORDS).split() if lower.isascii() else _WORD.findall(lower)
 
 
 def _subjects_differ(opening: list[str], one: list[str], other: list[str]) -> bool:

@@ -33,10 +33,9 @@ class Postings:
 
     def of(self, db: sqlite3.Connection, terms: list[Term]) -> dict[Term, Rows]:
         """Each term's rows, once for each occurrence. One term stands for all forms of a word."""
-        self._catch_up(db)
         languages = stemmed_languages(db)
         spellings = [(term, form) for term in terms for form in forms(term, languages)]
-        self._learn_stems([form for _, form in spellings])
+        self._learn(self._new_rows(db), [form for _, form in spellings])
         by_stems = {self._stems[form]: (term, form) for term, form in spellings}
         found: dict[Term, list[Rows]] = {}
         for stems, (term, form) in by_stems.items():
@@ -53,24 +52,29 @@ class Postings:
         self._newer_rows.clear()
         self.size = 0
 
-    def _catch_up(self, db: sqlite3.Connection) -> None:
+    def _new_rows(self, db: sqlite3.Connection) -> list[tuple[int, str]]:
+        """With their text."""
+        known = self._last_row
         last_row = db.execute("SELECT coalesce(max(id), 0) FROM cells").fetchone()[0]
-        if last_row - self._last_row > _MOST_NEW_ROWS or self.size > _MOST_BYTES:
+        self._last_row = max(last_row, known)
+        if last_row - known > _MOST_NEW_ROWS or self.size > _MOST_BYTES:
             self.clear()
-        elif last_row > self._last_row and self._rows:
-            newer = db.execute("SELECT rowid, text FROM words WHERE rowid > ?", (self._last_row,))
-            for row, stem in stemmed(newer.fetchall()):
-                if stem in self._rows:
-                    self._newer_rows.setdefault(stem, []).append(row)
-                    self.size += 8
-        self._last_row = max(last_row, self._last_row)
+        if last_row <= known or not self._rows:
+            return []
+        return db.execute("SELECT rowid, text FROM words WHERE rowid > ?", (known,)).fetchall()
 
-    def _learn_stems(self, spellings: list[str]) -> None:
+    def _learn(self, new_rows: list[tuple[int, str]], spellings: list[str]) -> None:
+        """Both are stemmed in one go, the spellings under numbers below zero."""
         unknown = [each for each in dict.fromkeys(spellings) if each not in self._stems]
         self._stems.update(dict.fromkeys(unknown, ()))
         self.size += _ENTRY_BYTES * len(unknown)
-        for place, stem in stemmed(enumerate(unknown)) if unknown else ():
-            self._stems[unknown[place]] += (stem,)
+        texts = [*enumerate(unknown, -len(unknown)), *new_rows]
+        for number, stem in stemmed(texts) if texts else ():
+            if number < 0:
+                self._stems[unknown[number]] += (stem,)
+            elif stem in self._rows:
+                self._newer_rows.setdefault(stem, []).append(number)
+                self.size += 8
 
     def _rows_of(self, db: sqlite3.Connection, stem: str) -> Rows:
         if stem not in self._rows:

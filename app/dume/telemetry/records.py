@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from hashlib import blake2b
+from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
@@ -64,7 +64,7 @@ _decode = msgpack.Decoder(Words).decode
 def words_entry(scope: bytes, words: Words) -> tuple[str, dict[bytes, bytes]]:
     """A name, and what to put in the cache. Turns with the same words share one entry."""
     raw = _encode(words)
-    name = blake2b(raw, digest_size=12).hexdigest()
+    name = sha256(raw).hexdigest()[:24]
     return name, {_key(scope, name): raw}
 
 

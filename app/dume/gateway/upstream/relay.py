@@ -116,6 +116,9 @@ class Relay:
             await settle(tap.reply)  # after a hang-up too: the client may keep what it has
         if failure:
             return await self._client.end(dialect.error_event(failure))
+        if not self._is_compressed and (rest := rest_if_arrived(self._response)) is not None:
+            await anext(self._chunks, None)  # so that it ends now, and not in a task of its own
+            return await self._client.end(tap.held + rest)
         await self._client.write(tap.held)
         with suppress(DumeError):  # the reply is whole, whatever becomes of the connection
             await self._pass_the_rest()
