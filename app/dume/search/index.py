@@ -4,7 +4,8 @@ With a file of its own, an entity's scores, speed and write lock owe nothing to 
 A file that is missing, damaged or of another version is rebuilt from the store.
 
 Each of a file's thirty tables takes a page, so it starts with tiny ones. Once its entity has grown,
-it gets large pages, and a write-ahead log, which spares each new turn a wait for the disk.
+it gets large pages. Once it is searched too, it gets a write-ahead log, which spares each new turn
+a wait for the disk, but would have a first ingest write everything twice.
 """
 
 import sqlite3
@@ -32,6 +33,7 @@ patience: ContextVar[float | None] = ContextVar("patience", default=None)
 _OPEN_FILES = 32
 _LOCK_SECONDS = 60  # another process may be indexing a large ingest
 _SMALL_ENTITY_BYTES = 64 << 10
+_LARGE_PAGE_BYTES = 8192  # which chunks fill well
 _PRAGMAS = (
     "page_size = 512",  # only a new file takes it
     "synchronous = NORMAL",
@@ -65,7 +67,7 @@ class Index:
             with transaction(db, "DEFERRED"):
                 return work(db)
 
-        return self.use(tenant, entity, in_transaction)
+        return self._file(tenant, entity).use(in_transaction, is_search=True)
 
     def path(self, tenant: Tenant, entity: bytes) -> Path:
         return self._folder / tenant.hex() / f"{entity.hex() or 'tenant'}.sqlite3"
@@ -95,13 +97,16 @@ class _File:
         self._file = SqliteFile("The search index", path, schema, _PRAGMAS, _LOCK_SECONDS)
         self._follower, self._lock = follower, threading.Lock()
         self._grown: sqlite3.Connection | None = None
+        self._logged: sqlite3.Connection | None = None
         self._taken_at: float | None = None
 
-    def use(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+    def use(self, work: Callable[[sqlite3.Connection], T], *, is_search: bool = False) -> T | None:
         def caught_up(db: sqlite3.Connection) -> T:
             if db is not self._grown and self._follower.stored_bytes() > _SMALL_ENTITY_BYTES:
                 _grow(db)
                 self._grown = db
+            if is_search and db is self._grown and db is not self._logged and _start_log(db):
+                self._logged = db
             self._follower.catch_up(db)
             return work(db)
 
@@ -130,8 +135,18 @@ class _File:
 
 
 def _grow(db: sqlite3.Connection) -> None:
-    if db.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
-        db.execute("PRAGMA page_size = 8192")  # chunks fill these better
+    if db.execute("PRAGMA page_size").fetchall()[0][0] < _LARGE_PAGE_BYTES:
+        db.execute(f"PRAGMA page_size = {_LARGE_PAGE_BYTES}")
         db.execute("VACUUM")
-        db.execute("PRAGMA journal_mode = WAL").fetchall()
     db.execute("PRAGMA cache_size = -2000")  # in kB, or it would keep its count of tiny pages
+
+
+def _start_log(db: sqlite3.Connection) -> bool:
+    """False while another process writes, for which SQLite does not wait here."""
+    try:
+        db.execute("PRAGMA journal_mode = WAL").fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname != "SQLITE_BUSY":
+            raise
+        return False
+    return True

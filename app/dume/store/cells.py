@@ -17,7 +17,7 @@ A tenant takes 8 bytes and a space one. Revisions and sizes take 8, big-endian.
 """
 
 from collections.abc import Generator, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import starmap
 from typing import TypeAlias
 
@@ -37,6 +37,7 @@ MAX_KEY_BYTES = 511 - REVISION_BYTES - KEY_OFFSET  # LMDB's limit, as it binds a
 SPACE_TAGS = tuple(bytes([number]) for number in range(256))
 _VALUE = slice(REVISION_BYTES, None)
 
+_space = cache(Space)  # an enum is slow to look a number up
 _HEAD = b"head"
 _SWEPT = b"swept"  # the feed holds no tombstone before this key
 _SWEEP_ROWS = 50_000  # in one commit
@@ -137,20 +138,18 @@ class Cells:
 
     def addresses_changed(self, after: int) -> Generator[tuple[int, bytes], None, None]:
         with Lease.on(self.environment) as lease:
-            cursor = lease.txn.cursor(self.feed)
-            if cursor.set_range((after + 1).to_bytes(REVISION_BYTES)):
-                for entry in cursor.iternext(values=False):
-                    yield int.from_bytes(entry[:REVISION_BYTES]), entry[REVISION_BYTES:]
+            yield from self._feed_after(lease.txn, after)
 
     def rows_after(self, txn: Transaction, after: int) -> Iterator[Row]:
-        cursor = txn.cursor(self.feed)
-        found = cursor.set_range(max(after + 1, 0).to_bytes(REVISION_BYTES))
-        while found:
-            entry = cursor.key()
-            address = entry[REVISION_BYTES:]
+        for revision, address in self._feed_after(txn, after):
             stored = txn.get(address, None, self.live)
-            yield address, int.from_bytes(entry[:REVISION_BYTES]), stored and stored[_VALUE]
-            found = cursor.next()
+            yield address, revision, stored and stored[_VALUE]
+
+    def _feed_after(self, txn: Transaction, after: int) -> Iterator[tuple[int, bytes]]:
+        cursor = txn.cursor(self.feed)
+        if cursor.set_range(max(after + 1, 0).to_bytes(REVISION_BYTES)):
+            for entry in cursor.iternext(values=False):
+                yield int.from_bytes(entry[:REVISION_BYTES]), entry[REVISION_BYTES:]
 
     def dump(self) -> Iterator[CellChange]:
         with Lease.on(self.environment) as lease:
@@ -207,7 +206,7 @@ class CellSnapshot(Lease):
 
 def as_change(address: bytes, revision: int, value: bytes | None) -> CellChange:
     tenant = Tenant(address[:_TENANT_BYTES])
-    return CellChange(Space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
+    return CellChange(_space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
 
 
 def as_row(change: CellChange) -> Row:

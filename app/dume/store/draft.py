@@ -34,12 +34,14 @@ class CellDraft:
         self._txn = txn
         self._stamp = revision.to_bytes(REVISION_BYTES)
         self._before: dict[bytes, bytes | None] = {}  # what each changed address held
+        self._after: dict[bytes, bytes | None] = {}  # and what it holds now
         self._edits = 0
         self._created: dict[bytes, int] = {}  # address -> the edit that created it
         self._trail: list[tuple[bytes, bytes | None]] = []  # each edit's address and old row
 
     def get(self, space: Space, key: bytes) -> bytes | None:
-        return _value(self._txn.get(self._address(space, key), None, self._cells.live))
+        stored = self._txn.get(self._address(space, key), None, self._cells.live)
+        return stored and stored[REVISION_BYTES:]
 
     def scan(
         self,
@@ -80,7 +82,7 @@ class CellDraft:
         """Enter the changes in the feed, and say whether there were any."""
         cells, txn, growth = self._cells, self._txn, Growth()
         for address in sorted(self._before):  # the feed is appended to, in key order
-            before, after = self._before[address], txn.get(address, None, cells.live)
+            before, after = self._before[address], self._after[address]
             cells.refile(txn, address, self._stamp, before, live=after is not None)
             growth.count(address, before, after)
         cells.grow(txn, growth)
@@ -91,7 +93,7 @@ class CellDraft:
         owner, growth = self.actor.tenant + quota.entity, Growth()
         for address, before in self._before.items():
             if address[KEY_OFFSET - 1] != Space.ONCE:
-                growth.count(address, before, self._txn.get(address, None, self._cells.live))
+                growth.count(address, before, self._after[address])
         used, grown = self._cells.used(self._txn, owner), growth.by_owner().get(owner, 0)
         if grown > 0 and used + grown > quota.max_bytes:
             raise LimitError(
@@ -111,11 +113,14 @@ class CellDraft:
 
     def _edit(self, address: bytes, value: bytes | None) -> None:
         stored = self._txn.get(address, None, self._cells.live)
-        if value == _value(stored):
+        if value == (stored and stored[REVISION_BYTES:]):
             return
         replacement = None if value is None else self._stamp + value
-        if value == _value(self._before.setdefault(address, stored)):
+        if address not in self._before:
+            self._before[address] = stored
+        elif value == _value(self._before[address]):
             replacement = self._before.pop(address)  # changed back, so it keeps its old revision
+        self._after[address] = replacement
         self._edits += 1
         self._trail.append((address, stored))
         if stored is None:
