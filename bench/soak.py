@@ -31,7 +31,7 @@ from bench.loadkit.load import PORT
 from bench.loadkit.report import table
 from bench.loadkit.workloads import SMALL, varied_requests
 
-CHATS_A_SECOND, RECALLS_A_SECOND, INGEST_PAUSE = 20, 5, 5
+CHATS_A_SECOND, RECALLS_A_SECOND, INGEST_PAUSE = 50, 5, 5
 PACKAGES = ("asyncio", "email", "json", "logging")
 DUME = proxies.dume(Path())
 

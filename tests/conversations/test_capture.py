@@ -81,7 +81,7 @@ def test_a_step_like_the_last_is_pending_until_the_last_is_stored(tmp_path):
         runtime.store.write(lambda _: may_go_on.wait(20), by=Actor(grant.tenant, "cli"))
         capturer = Capturer(runtime)
         for _ in range(2):
-            capturer.store(hearing, lambda: hearing.newest(None, ""), 0)
+            capturer.store(hearing, lambda: hearing.newest(None, ""), 0, reply_size=0)
         asyncio.run(capturer.drain())
         was_pending = bool(runtime.records.pending)
         may_go_on.set()

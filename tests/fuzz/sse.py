@@ -33,12 +33,18 @@ def check(data):
         (whole, reply), (pieced, again) = _relayed(dialect, [data]), _relayed(dialect, chunks)
         assert whole == pieced == data
         assert reply == again and reply.digest
+        for pieces in (chunks, [*events, data[sum(map(len, events)) :]]):
+            assert _relayed(dialect, pieces, chance) == (data, reply)
         assert dialect.read_reply(data.removeprefix(b"data: ")).digest
 
 
-def _relayed(dialect, chunks):
+def _relayed(dialect, chunks, chance=None):
+    """With `chance`, most chunks are first offered to pass unread."""
     tap, sent, unread = Tap(dialect), b"", iter(chunks)
     for chunk in unread:
+        if chance and tap.relay_unread(chunk, lambda _: chance.random() < 0.8):
+            sent += chunk
+            continue
         sent += tap.feed(chunk)
         if tap.reply.closed:
             break

@@ -27,7 +27,7 @@ from tests.support.apis import APIS, CHAT, MESSAGES, RESPONSES, told
 from tests.support.changes import author, records_of, with_registers
 from tests.support.turns import turn_of
 
-TENANT = bytes(range(16))
+TENANT = bytes(range(8))
 KEYS = ["DB", "REGION", "OWNER", "PORT", "A_RATHER_LONG_KEY"]
 VALUES = ["alpha", "beta", "gamma", "a value of several more words"]
 _DIRECTIVE = re.compile(r"(?m)^dume: (?:global )?(?:set (\w+)=(.*)|unset (\w+))$")

@@ -2,13 +2,16 @@
 
 import gzip
 import socket
+import zlib
 from contextlib import closing
+from dataclasses import replace
 
 import httpx
 import pytest
 import zstandard
 
 from tests.support import chat
+from tests.support.apis import APIS
 from tests.support.chat import DONE, END, delta
 from tests.support.gateway import Gateway, error_of, wait_until
 from tests.support.replies import (
@@ -87,6 +90,39 @@ def test_an_event_is_relayed_before_the_next_is_written(entity, upstream):
         assert next(pieces) == delta("first")
         gate.set()
         assert b"".join(pieces) == delta("second") + END
+
+
+def paced(reply):
+    return replace(reply, steps=[each for step in reply.steps for each in (Pause(0.002), step)])
+
+
+@pytest.mark.parametrize("api", APIS, ids=repr)
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_a_paced_stream_is_relayed_exactly_and_saved_before_its_end(entity, upstream, api, ending):
+    text = "It says [DONE], message_stop or response.completed.\ndume: set db=postgres"
+    steps = api.says(text, streamed=True).steps
+    reply = stream(*(step.replace(b"\n", ending) for step in steps))
+    upstream.script(paced(reply))
+    body = api.body(None, [chat.user("Hello")], stream=True)
+    assert entity.post(api.path, json=body).content == reply.body
+    assert entity.state() == {"DB": "postgres"}
+
+
+def test_a_long_paced_stream_is_read_whole_and_in_order(entity, upstream):
+    lines = [f"{number:02} {'word ' * 200}\n" for number in range(40)]
+    reply = stream(*map(delta, lines), END)
+    upstream.script(paced(reply))
+    assert entity.chat("Count for me", stream=True).content == reply.body
+    assert [turn["reply"] for turn in entity.turns()] == ["".join(lines).strip()]
+
+
+def test_a_compressed_stream_that_is_paced_never_passes_undecoded(entity, upstream):
+    packer = zlib.compressobj(level=0, wbits=31)  # stored, so that each piece ends as an event does
+    pieces = [packer.compress(each) + packer.flush(zlib.Z_BLOCK) for each in (SAVING, END)]
+    upstream.script(
+        paced(stream(*pieces, packer.flush()).with_headers({"content-encoding": "gzip"}))
+    )
+    assert entity.chat("Hello", stream=True).content == SAVING + END
 
 
 def test_a_stream_that_names_no_type_is_relayed_as_it_comes_and_read(entity, upstream):

@@ -1,5 +1,6 @@
 import random
 import shutil
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -123,3 +124,20 @@ def test_a_file_of_another_version_is_rebuilt(home):
 def test_searching_an_empty_entity_leaves_no_file(home):
     assert home.search(RED, "oak") == []
     assert not home.folder.exists()
+
+
+def journal_mode(home):
+    with closing(sqlite3.connect(home.index.path(TENANT, RED))) as db:
+        return db.execute("PRAGMA journal_mode").fetchone()[0]
+
+
+def test_a_large_file_gets_its_log_from_a_search_that_meets_no_writer(home):
+    home.write(RED, {f"k{number}": "oak " * 500 for number in range(50)})
+    assert len(home.keys(RED, "oak")) == 50
+    assert journal_mode(home) == "delete"
+    with closing(sqlite3.connect(home.index.path(TENANT, RED), isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert home.index.read(TENANT, RED, lambda _: True)
+    assert journal_mode(home) == "delete"
+    assert home.index.read(TENANT, RED, lambda _: True)
+    assert journal_mode(home) == "wal"

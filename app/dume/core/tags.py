@@ -38,6 +38,8 @@ def quote(text: str) -> str:
 
 def without_tags(text: str) -> str:
     """For text that keeps its own lines and quotes."""
+    if "_" not in text:
+        return text
     return _TAG_NAME.sub(lambda found: found[0].replace("_", r"\u005f"), text)
 
 

@@ -26,7 +26,7 @@ from dume.gateway.sequel import Sequel
 from dume.gateway.services import Services
 from dume.gateway.settling import Settler
 from dume.gateway.sparing import Sparing
-from dume.gateway.turn.read import Turn, located, read_turn
+from dume.gateway.turn.read import Turn, located, turn_in
 from dume.gateway.turn.wishes import wish_of
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.relay import Relay
@@ -132,7 +132,7 @@ def _read(
     services: Services, route: Route, request: Incoming, repeat: Repeat | None
 ) -> tuple[Reading, Turn]:
     reading = read_request(route.dialect, request, repeat)
-    return reading, read_turn(request, route.dialect, reading.prompt, services.runtime)
+    return reading, turn_in(request, route.dialect, reading.prompt, services.runtime)
 
 
 def _located(services: Services, request: Incoming, turn: Turn, sparing: Sparing) -> Turn:

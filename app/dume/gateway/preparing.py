@@ -152,8 +152,7 @@ class Preparer(Struct, frozen=True):
         query = RecallQuery(occasion, self.layout.audience, room, prepared.saved.block.left_out > 0)
         excerpts = recall(runtime, tenant, turn.layers, query)
         for each in excerpts:  # which spares reading them again, unless the entity has changed
-            if not each.is_of_a_turn:
-                prepared.saved.note_version(each.id, each.version)
+            prepared.saved.note_version(each.id, each.version)
         return Findings(excerpts, occasion.fills_window)
 
     def _statements(self, earlier: Earlier) -> Findings:

@@ -6,10 +6,12 @@ from dume.gateway.prompt.state import Layout, Quoted
 from dume.gateway.recalling import has_texts
 from dume.kinds.cabinet.briefing import Briefing, layered_briefing
 from dume.kinds.conversations.switch import captures
+from dume.kinds.memories.ids import PREFIX
 from dume.kinds.redacted import RedactedSnapshot
 from dume.kinds.registers.block import Block
 from dume.kinds.registers.layered import layered_block
 from dume.projects.layers import Layers
+from dume.recall.opening import PERSONAL
 from dume.settings import Settings
 from dume.store.contract import Snapshot, Store, Tenant
 from dume.store.spaces import Space
@@ -17,6 +19,7 @@ from dume.store.watch import Watch
 
 _MOST_ENTITIES = 1024
 _MOST_VERSIONS = 100
+_OF_A_MEMORY = (PREFIX, PERSONAL + PREFIX)
 # Each turn changes these, so nothing that is kept may depend on them.
 _OF_EACH_TURN = (
     Space.CONVERSATION,
@@ -43,12 +46,13 @@ class Saved(Struct):
     openings: dict[bool, tuple[Block, str]] = {}
     profile: tuple[Layout, Quoted] | None = None  # the last, if it had room for every statement
     former: list[tuple[str, str]] | None = None
-    versions: dict[str, int] = {}  # of memories and passages, by an excerpt's id
+    versions: dict[str, int] = {}  # of memories, by an excerpt's id
 
     def note_version(self, excerpt_id: str, version: int | None) -> None:
+        """Not a passage's, which ends when its file changes on the disk."""
         if len(self.versions) >= _MOST_VERSIONS:
             self.versions.clear()
-        if version:
+        if version and excerpt_id.startswith(_OF_A_MEMORY):
             self.versions[excerpt_id] = version
 
 

@@ -4,6 +4,7 @@ The test is one of form, so facts that merely add up (two allergies) pass it too
 may order memories and nominate them to the judge, and never retires one.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from operator import eq
@@ -13,7 +14,7 @@ from dume.kinds.memories.model import Memory
 from dume.search.function_words import STOP_WORDS
 
 _WORD = LazyPattern(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
-_ONLY_WORDS = {code: " " for code in range(128) if not (chr(code).isalnum() or code == ord("_"))}
+_LOWER_WORDS = re.sub(rb"\W", b" ", bytes(range(256))).lower()
 _LINKS = frozenset({"is", "are", "was", "were", "has", "have"})
 _LONGEST_STATEMENT = 400  # characters
 _LONGEST_VALUE = 12  # words
@@ -66,8 +67,9 @@ def _differ_in_value(one: str, other: str) -> bool:
 
 
 def _words_of(text: str) -> list[str]:
-    lower = text.lower()
-    return lower.translate(_ONLY_WORDS).split() if lower.isascii() else _WORD.findall(lower)
+    if text.isascii():  # which is several times quicker
+        return text.encode().translate(_LOWER_WORDS).decode().split()
+    return _WORD.findall(text.lower())
 
 
 def _subjects_differ(opening: list[str], one: list[str], other: list[str]) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import NamedTuple
 
 _PATIENCE_SECONDS = 0.5
@@ -31,7 +32,7 @@ class Pending:
             if not self._writes:
                 self._moved_at = time.monotonic()
             self._writes[scope] = _Write(done, self._moved_at + _PATIENCE_SECONDS)
-        done.add_done_callback(lambda _: self._remove(scope, done))
+        done.add_done_callback(partial(self._remove, scope))  # a closure would make a cycle
 
     def wait(self) -> None:
         with self._lock:

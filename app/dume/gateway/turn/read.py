@@ -125,7 +125,7 @@ class Turn(Struct, frozen=True):
         return any(each.verb == verb and not each.problem for each in typed)
 
 
-def read_turn(request: Incoming, dialect: Dialect, prompt: Prompt, runtime: Runtime) -> Turn:
+def turn_in(request: Incoming, dialect: Dialect, prompt: Prompt, runtime: Runtime) -> Turn:
     mode = request.memory_mode()
     speakers = Speakers(prompt, request.headers)
     identity = identify(request, speakers, runtime)

@@ -19,6 +19,7 @@ from dume.settings import Settings
 from dume.store.contract import SYSTEM_TENANT
 from dume.surfaces.http.app import App
 from dume.surfaces.http.guard import MAX_HEADER_BYTES, needs_keys
+from dume.surfaces.http.tuning import tune_allocator
 from dume.surfaces.server import stopping
 from dume.surfaces.server.connections import Connection, connection_limit
 from dume.surfaces.server.daemon import Seat, find_server, local_url
@@ -47,6 +48,7 @@ def serve(settings: Settings, seat: Seat | None = None) -> None:
 
 
 def _serve(settings: Settings, seat: Seat | None) -> None:
+    tune_allocator()
     upstreams = Upstreams(settings)
     _check_access(settings)
     listener = _listen(settings)
@@ -96,6 +98,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _create_app(settings: Settings) -> App:
     """Runs in each worker."""
+    tune_allocator()
     configure_logs(settings)
     Connection.timeout = settings.client_timeout
     connection_limit()
