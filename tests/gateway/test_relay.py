@@ -113,7 +113,7 @@ def test_a_long_paced_stream_is_read_whole_and_in_order(entity, upstream):
     reply = stream(*map(delta, lines), END)
     upstream.script(paced(reply))
     assert entity.chat("Count for me", stream=True).content == reply.body
-    assert [turn["reply"] for turn in entity.turns()] == ["".join(lines).strip()]
+    assert [turn["assistant"] for turn in entity.turns()] == ["".join(lines).strip()]
 
 
 def test_a_compressed_stream_that_is_paced_never_passes_undecoded(entity, upstream):
