@@ -122,7 +122,9 @@ def test_more_keys_name_a_secret(key, value):
 def test_a_long_table_and_a_long_secret_are_read_to_the_end():
     table = "user,password\n" + "ana,§\n" * 2000
     manifest = "data:\n" + "  a: §\n" * 2000 + "kind: Secret\n"
-    for shape in (table, manifest):
+    flow = "{data: {" + "a: §, " * 2000 + "}, kind: Secret}"
+    several = "[" + "{'data': {'a': '§'}, 'kind': 'Secret'}, " * 200 + "]"
+    for shape in (table, manifest, flow, several):
         assert holes(shape.replace("§", "swordfish")) == shape
 
 

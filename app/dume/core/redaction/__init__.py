@@ -26,6 +26,7 @@ from dume.core.redaction import (
     mentions,
     names,
     sentences,
+    sql,
     tables,
 )
 from dume.core.redaction.scanning import (
@@ -52,6 +53,7 @@ _SHAPES = (
     code.default_value,
     code.argument,
     assignments.set_without_operator,
+    sql.password_clause,
     sentences.stated,
     foreign.stated_abroad,
 )
@@ -97,6 +99,7 @@ _FINDERS: dict[Finder, Sequence[Cue]] = {
     connections.dsn_secrets: connections.DSN_CUES,
     connections.pgpass_lines: connections.PGPASS_CUES,
     connections.statement_secrets: connections.STATEMENT_CUES,
+    sql.identified_by: sql.CUES,
     calls.call_secrets: calls.CUES,
     logins.login_pairs: logins.CUES,
     kubernetes.secret_data: kubernetes.CUES,

@@ -79,10 +79,10 @@ def dsn_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
             yield Secret(*found.span(1), "password")
 
 
-PGPASS_CUES = (Cue(":", followed_by=r"[\d*]\d{0,4}+(?<![\s:]\d):[\w*-]++:[\w*.@-]++:\S"),)
+PGPASS_CUES = (Cue(":", followed_by=r"[\d*]\d{0,4}+(?<![\s:]\d):[\w*.-]++:[\w*.@-]++:\S"),)
 _PGPASS = Pattern(
-    r""":(?:\d{4,5}+|\*):(?:\*|[A-Za-z_][\w-]*+):(?:\*|[A-Za-z_][\w.@-]*+):([^\s"'`]{1,200}+)"""
-    r"""(?=["'`]|[ \t]*+(?:[\r\n>]|\Z))"""
+    r""":(?:\d{4,5}+|\*):(?:\*|(?:\d++\.)?[A-Za-z_][\w.-]*+):(?:\*|[A-Za-z_][\w.@-]*+):"""
+    r"""([^\s"'`]{1,200}+)(?=["'`]|[ \t]*+(?:[\r\n>]|\Z))"""
 )
 _HOST_BEFORE = Pattern(r"""(?:^|[\s"'`])(?:\*|[\w.-]++)\Z""")
 _IPV6_TAIL = Pattern(r"(?i)[0-9a-f:*]++(?:[/%\]].*)?")
@@ -98,31 +98,18 @@ def pgpass_lines(text: str, places: Sequence[int]) -> Iterator[Secret]:
 
 
 STATEMENT_CUES = (
-    Cue("by ", after="identified "),
-    Cue("by ", after="password "),
     Cue("uth ", after="a", followed_by=r"(?<![a-z]auth )\S++(?: \S++)?[ \t]*+(?:[\r\n]|\Z)"),
     Cue("gin ", after="vault lo"),
 )
-_IDENTIFIED = Pattern(
-    r"(?is)\b(?:(?:create|alter) (?:user|role|database link)|grant)\b[^;]*"
-    r"\bidentified (?:with \S++ )?\Z|(?-i:IDENTIFIED (?:WITH \S++ )?\Z)"
-)
-_BY = Pattern(r"(?i)by ++(?:password ++|values ++)?")
 _REDIS_PROMPT = Pattern(r"(?:.*\d\]?> |.*redis-cli .*)(?i:a)|A")
 _REDIS_AUTH = Pattern(r"(?i)uth (?:\S++ (?=\S))?")
 _MECHANISM = Pattern(r"[A-Z\d-]++")
 
 
 def statement_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
-    """SQL's `IDENTIFIED BY x`, Redis's `AUTH x` and `vault login x`."""
+    """Redis's `AUTH x` and `vault login x`."""
     for place in places:
-        if by := _BY.match(text, place):
-            literal = literal_at(text, by.end())
-            if not literal or not _IDENTIFIED.before(text, place, 200) or is_blank(literal.value):
-                continue
-            if literal.is_quoted or could_be_password(literal.value):
-                yield literal.secret(text, "password")
-        elif auth := _REDIS_AUTH.match(text, place, place + 200):
+        if auth := _REDIS_AUTH.match(text, place, place + 200):
             literal = literal_at(text, auth.end())
             if not literal or not _REDIS_PROMPT.fullmatch(text, line_start(text, place), place):
                 continue
