@@ -125,7 +125,7 @@ def test_edits_are_known_by_name_and_arguments(api):
         ("patch", {"patch": "--- a/a.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-x"}),
     ]
     for step in one_file:
-        assert progress(api, step) == (None, ["a.py"]), step
+        assert progress(api, step) == (None, ["a.py"], False), step
     patches = [
         ("apply_patch", {"input": PATCH}),
         ("apply_patch", {"patchText": PATCH}),
@@ -156,7 +156,7 @@ def test_looking_is_no_edit_and_results_write_nothing(api):
         ("Agent", {"prompt": page}),
         ("todoread", {}),
     ]
-    assert progress(api, *((*each, page) for each in looks)) == (None, [])
+    assert progress(api, *((*each, page) for each in looks)) == (None, [], False)
 
 
 @every_api
@@ -230,10 +230,10 @@ def test_the_newest_list_gives_its_open_items(api):
     old = ("TodoWrite", {"todos": ["Old"]})
     denied = (*old, "Permission denied by user")
     for step in lists:
-        assert progress(api, old, step, denied) == (["Fix", "Test"], []), step
+        assert progress(api, old, step, denied) == (["Fix", "Test"], [], False), step
     assert progress(api, old, ("Checklist", {"checklist": "- [X] Old"})).todos == []
     assert progress(api, old, ("TodoWrite", {"todos": []})).todos == []
-    assert progress(api, earlier=[old, ("Write", {"path": "a.py"})]) == (None, [])
+    assert progress(api, earlier=[old, ("Write", {"path": "a.py"})]) == (None, [], False)
 
 
 @every_api
@@ -274,7 +274,7 @@ def test_of_a_reply_whole_streamed_or_cut_off_only_clines_checklist_counts_yet(a
     ]
     events = list(events_of(api, calls))
     for reply in (whole(api, calls), streamed(api, events)):
-        assert progress(api, reply=reply) == (["Prüfen"], [])
+        assert progress(api, reply=reply) == (["Prüfen"], [], False)
         assert goes_on(reply)
         assert final_words(reply) == ""
     for count in range(1, len(events) - 1):
@@ -336,7 +336,7 @@ def test_calls_written_as_xml_count_unless_the_next_message_refuses_them():
         user("Done."),
         reply=Reply([xml("write_to_file", path="not_run_yet.py")]),
     )
-    assert found == (["Fix"], ["a.py", "d.py", "e.py"])
+    assert found == (["Fix"], ["a.py", "d.py", "e.py"], False)
 
 
 @pytest.mark.parametrize(
@@ -390,7 +390,7 @@ def test_reasoning_is_left_out_of_the_words(text):
 def test_an_ordinary_answer_stays_whole(text):
     reply = Reply([text])
     assert (final_words(reply), goes_on(reply)) == (text, False)
-    assert progress_of_texts(reply=reply) == (None, [])
+    assert progress_of_texts(reply=reply) == (None, [], False)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def check(data):
     ]
     prompt = CHAT.read(Body(json.dumps({"messages": messages}).encode()))
     reply = CHAT.read_reply(json.dumps({"choices": [{"message": messages[1]}]}).encode())
-    todos, files = progress_in(prompt, 0, reply)
+    todos, files, _ = progress_in(prompt, 0, reply)
     assert len(set(files)) == len(files) <= MAX_FILES and len(todos or ()) <= MAX_TODOS
     assert all(0 < len(path) <= MAX_PATH_CHARACTERS and "\n" not in path for path in files)
     assert all(0 < len(todo) <= MAX_TODO_CHARACTERS and "\n" not in todo for todo in todos or ())

@@ -89,7 +89,9 @@ class Hearing(NamedTuple):
             todos=None if progress.todos is None else tuple(progress.todos),
             files=tuple(progress.files),
         )
-        return replace(heard, turn=said, typed=self._typed_at(slot))
+        has_ended = reply is not None or bool(failure)
+        edited_nothing = progress.is_all_refused and has_ended and self._shows_all_from(slot)
+        return replace(heard, turn=said, typed=self._typed_at(slot), edited_nothing=edited_nothing)
 
     def history(self) -> Iterator[Heard]:
         """Oldest first, the turns before the newest, for a window that is about to drop them."""
@@ -107,6 +109,10 @@ class Hearing(NamedTuple):
                 said = self._with_reply(said, slot, slots[place - 1])
                 yield Heard(said, mark, earlier, typed=self._typed_at(slot), is_repeat=True)
                 earlier = (mark,)
+
+    def _shows_all_from(self, slot: int | None) -> bool:
+        """A summary that stands before a turn's words is of earlier turns."""
+        return slot is not None and not any(map(is_summary, self.turn.prompt.items[slot:]))
 
     def _final_words(self, reply: Reply | None) -> str:
         """A request that ends in the assistant's words asks for the rest of them."""

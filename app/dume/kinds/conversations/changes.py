@@ -57,6 +57,7 @@ class Heard(Struct, frozen=True):
     was_early: bool = False  # it was heard once already, while it waited
     is_partial: bool = False  # the turn began before all that this request shows
     repeats_only_last: bool = False  # its mark is the same wherever these words are said
+    edited_nothing: bool = False  # it shows the whole turn, and every edit was refused
 
     def screened(self) -> "Heard":
         if self.turn is None:
@@ -155,7 +156,7 @@ class _Keeper:
             is_said_again = not (earlier or heard.is_repeat or heard.was_early or own.number)
             self._update(heard, heard.turn, own, is_said_again=is_said_again)
         elif heard.is_partial and earlier:
-            self._update(heard, heard.turn, earlier)
+            self._update(replace(heard, edited_nothing=False), heard.turn, earlier)
         elif heard.is_partial:
             self._pass_over(heard, earlier)
         elif heard.is_repeat and (begun := self._begun(heard.turn, earlier)):
@@ -257,7 +258,6 @@ class _Keeper:
         stored = cells.read_turn(self._draft, self._entity, place.key)
         if stored is None:
             return
-        files = (*stored.files, *turn.files) if heard.is_partial else turn.files or stored.files
         if turn.failure and stored.reply and not stored.failure:
             turn = replace(turn, reply="")  # half a reply does not replace a whole one
         changed = replace(
@@ -265,7 +265,7 @@ class _Keeper:
             reply=turn.reply or stored.reply,
             failure="" if stored.reply and not turn.reply else turn.failure,
             todos=stored.todos if turn.todos is None else turn.todos,
-            files=tuple(dict.fromkeys(files))[-MAX_LISTED:],
+            files=tuple(dict.fromkeys(_files_of(heard, turn, stored)))[-MAX_LISTED:],
         )
         # A local model may answer with what only it was shown.
         if changed != stored and turn.is_private:
@@ -314,6 +314,15 @@ class _Keeper:
     def _is_sealed(self, place: Place | None) -> bool:
         conversation = self._conversation(place)
         return conversation is not None and conversation.is_sealed
+
+
+def _files_of(heard: Heard, turn: Turn, stored: Turn) -> tuple[str, ...]:
+    """That a request shows no edit does not mean that there was none."""
+    if heard.edited_nothing:
+        return ()
+    if heard.is_partial:
+        return (*stored.files, *turn.files)
+    return turn.files or stored.files
 
 
 def _without_reply(turn: Turn) -> Turn:

@@ -17,30 +17,34 @@ _MAX_CHANGES = 2000  # to one list of to-dos
 class Progress(NamedTuple):
     todos: list[str] | None  # the open items of the newest list; None if there is no list
     files: list[str]  # edited, created or deleted: oldest first, each once
+    is_all_refused: bool = False  # it shows edits that had counted at once, and none that stands
 
 
 class _Done(NamedTuple):
     changes: tuple[TodoChange, ...]  # since the last whole list
     paths: dict[str, int]  # in the order of their first edits, with the number of the last
+    has_taken_back: bool = False  # an edit that had counted at once
 
     def after(self, steps: list[Step]) -> "_Done":
-        changes, paths = self
+        changes, paths, has_taken_back = self
         for step in steps:
             if change := todo_change(step):
                 changes = (change,) if change.is_whole else (*changes[-_MAX_CHANGES:], change)
             edited = paths_in(step)
+            if step.is_refused and not step.call.name:
+                has_taken_back = True
             if edited and step.took_effect:
                 paths = paths | dict.fromkeys(edited, max(paths.values(), default=0) + 1)
                 if len(paths) > 2 * MAX_FILES:
                     paths = {path: paths[path] for path in _last_edited(paths)}
-        return _Done(changes, paths)
+        return _Done(changes, paths, has_taken_back)
 
 
 def progress_in(prompt: Prompt, start: int, reply: Reply | None) -> Progress:
     """What the items from slot `start` on show, and the reply.
 
     A call counts once a request brings its result, since what is stored is not taken back. An edit
-    that is written as text, as for aider, has no result, and counts at once.
+    that is written as text, as for aider, has no result, and counts until the client complains.
     """
     formats = edit_formats(prompt)
     done = _done_in(prompt, range(max(start, 1), len(prompt.items)), formats)
@@ -55,7 +59,8 @@ def progress_in(prompt: Prompt, start: int, reply: Reply | None) -> Progress:
     changes = done.changes
     if changes and not changes[0].is_whole:
         changes = _done_in(prompt, range(1, start), []).changes + changes
-    return Progress(open_todos(changes), _last_edited(done.paths))
+    is_all_refused = done.has_taken_back and not done.paths
+    return Progress(open_todos(changes), _last_edited(done.paths), is_all_refused)
 
 
 def _done_in(prompt: Prompt, slots: range, formats: list[Format]) -> _Done:
