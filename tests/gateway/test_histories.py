@@ -1,6 +1,5 @@
 """A request is read the same whether or not an earlier one's messages were kept."""
 
-import asyncio
 import json
 import tracemalloc
 
@@ -201,7 +200,7 @@ def test_histories_are_bounded_kept_apart_and_cleared_by_forgetting(tmp_path):
         histories.keep(reading, grant, Layers(entity), forgot_at=0)
         return reading.continues is not None
 
-    async def scenario(runtime):
+    with Runtime(load_settings(home=tmp_path)) as runtime:
         histories = Histories(runtime.store, max_bytes=130_000)
         assert [send(histories, "a"), send(histories, "a"), len(histories)] == [False, True, 1]
         assert not send(histories, "a", Grant(tenant_named("other"), "other"))
@@ -214,6 +213,3 @@ def test_histories_are_bounded_kept_apart_and_cleared_by_forgetting(tmp_path):
         assert cli.process("forget", "--keys", "db").status == 0
         histories.sweep()
         assert len(histories) == 0
-
-    with Runtime(load_settings(home=tmp_path)) as runtime:
-        asyncio.run(scenario(runtime))

@@ -40,10 +40,12 @@ _LEAST_BYTES = 16 << 10  # that one counts for
 _SLOW_SECONDS = 0.02  # the words do not wait longer for their reply, lest a crash lose them
 _SHARED_SECONDS = 0.05
 _ENTITIES_COMPARED = 4096
-_INLINE_BYTES = 8 << 10  # which cost less than waking the thread does
+# So little costs less than waking the thread does.
+_QUICK_TEXT_BYTES, _QUICK_STEP_BYTES = 4 << 10, 32 << 10
 
 
 class _Write(NamedTuple):
+    mark: bytes  # of its turn
     digest: int  # of what it stores
     done: Future[None]
 
@@ -71,7 +73,7 @@ class Capturer:
         self._waiting[done] = size
         self._queued_bytes += size
         self._runtime.records.pending.add(hearing.turn.scope, done)
-        if self._last_job.done() and _new_bytes(hearing) + reply_size <= _INLINE_BYTES:
+        if self._last_job.done() and self._is_quick(hearing, reply_size):
             self._submit(hearing, hear, decided_at, done)
         else:
             self._last_job = self._thread.submit(self._submit, hearing, hear, decided_at, done)
@@ -84,6 +86,17 @@ class Capturer:
     async def drain(self) -> None:
         """Closing the store then commits what this has queued."""
         await asyncio.to_thread(self._thread.shutdown)
+
+    def _is_quick(self, hearing: Hearing, reply_size: int) -> bool:
+        """A short request is, and so is a short step of a loop whose earlier steps were read."""
+        request, turn = hearing.request, hearing.turn
+        if len(request.body) + reply_size <= _QUICK_TEXT_BYTES:
+            return True
+        last = self._last_writes.get(turn.scope)
+        if last is None or len(request.body) - request.known_bytes > _QUICK_STEP_BYTES:
+            return False
+        words = sum(len(turn.speakers.voice_at(slot).written) for slot in turn.marks.slots)
+        return words + reply_size <= _QUICK_TEXT_BYTES and last.mark == turn.marks.newest
 
     def _forget_finished(self) -> None:
         while self._waiting and (oldest := next(iter(self._waiting))).done():
@@ -102,7 +115,7 @@ class Capturer:
                 return last.done.add_done_callback(lambda _: done.set_result(None))
             if len(self._last_writes) >= _ENTITIES_COMPARED:
                 self._last_writes.clear()
-            self._last_writes[scope] = _Write(digest, done)
+            self._last_writes[scope] = _Write(heard.mark, digest, done)
             written = self._runtime.records.submit(
                 Author.through(ORIGIN, hearing.request.grant),
                 hearing.turn.entity,
@@ -139,19 +152,10 @@ class Capturer:
         done.set_result(None)
 
 
-def _new_bytes(hearing: Hearing) -> int:
-    """What must be read of the request. Its words are read again at each step."""
-    request, turn = hearing.request, hearing.turn
-    unknown = len(request.body) - request.known_bytes
-    if unknown > _INLINE_BYTES or not turn.marks.slots:
-        return unknown
-    return unknown + len(turn.speakers.voice_at(turn.marks.slots[0]).words)
-
-
 def _compile_patterns() -> None:
     """Or the first turn would, and on a busy machine the next request would not wait for it."""
     asks_to_forget("Hello.")
-    standing_statements(screened_message("Hello."))
+    standing_statements(screened_message("Hello. My password is sesame42."))
 
 
 def store_history(runtime: Runtime, hearing: Hearing) -> None:

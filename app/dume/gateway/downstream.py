@@ -20,7 +20,7 @@ _UNWATCHED_SECONDS = 0.1
 
 class Output(Protocol):
     def write_chunk(self, data: bytes) -> bool:
-        """Of a reply of unknown length, outside any task. False if the client is not keeping up."""
+        """Of a reply of unknown length, outside any task. It never waits for the client."""
 
     def hold(self) -> None:
         """What is sent until `flush` takes one system call."""

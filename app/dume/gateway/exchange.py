@@ -95,6 +95,7 @@ async def converse(
             with sparing, working_in(turn.identity.checkout):
                 prepared = meter.prepared = await preparer.prepare(previous)
                 client.headers += _prompt_headers(prepared)
+                services.sweep_soon()
                 if not turn.is_sealed:
                     services.histories.keep(
                         reading, request.grant, turn.layers, prepared.saved.forgot_at

@@ -1,6 +1,5 @@
 """The long conversations that this worker has lately read, each for the key that sent it."""
 
-import asyncio
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,7 +18,6 @@ MAX_BYTES = 96 << 20
 _SHORTEST_BODY = 16 << 10  # a shorter one is read as quickly as it is found
 _MOST = 128
 _IDLE_SECONDS = 600
-_SWEEP_SECONDS = 1
 _REWRITTEN = 8  # messages at its end that a conversation's next request may have changed
 
 
@@ -38,7 +36,6 @@ class Histories:
         self._store = store
         self._max_bytes = max_bytes
         self._kept: tuple[_Kept, ...] = ()  # the newest first
-        self._sweeper: asyncio.TimerHandle | None = None
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -62,21 +59,10 @@ class Histories:
                 room -= each.history.size
                 kept.append(each)
         self._kept = tuple(kept)
-        self._sweep_soon()
 
     def sweep(self) -> None:
         """Drop those that are idle, and those of an entity that has since forgotten anything."""
-        self._sweeper = None
         self._kept = tuple(filter(self._may_stay, self._kept))
-        self._sweep_soon()
-
-    def close(self) -> None:
-        self._kept = ()
-
-    def _sweep_soon(self) -> None:
-        """By a timer, since another process may be the one that forgets."""
-        if self._kept and self._sweeper is None:
-            self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self.sweep)
 
     def _may_stay(self, kept: _Kept) -> bool:
         with suppress(DumeError), self._store.read(kept.sender[0]) as snapshot:

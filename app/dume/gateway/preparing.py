@@ -35,7 +35,6 @@ from dume.recall.asking import Asking
 from dume.recall.bearing import Occasion
 from dume.search import index
 from dume.settings import Settings
-from dume.store.spaces import Space
 
 T = TypeVar("T")
 
@@ -132,9 +131,8 @@ class Preparer(Struct, frozen=True):
             if self.is_summed_up:
                 composed = composed._replace(edits=replace(composed.edits, quotes_turns=True))
             may_recall = turn.voice is not None and layout.recall_budget > 0
-            if may_recall and not (saved.has_texts or saved.block.left_out or composed.drops_turns):
-                may_recall = any(snapshot.scan(Space.TURN_TEXT, layers.own.id))
-            return Prepared(composed, state.revision, saved, may_recall)
+            has_anything = may_recall and (composed.drops_turns or state.has_more())
+            return Prepared(composed, state.revision, saved, has_anything)
 
     def _recall(self, prepared: Prepared, *, is_known: bool) -> Findings:
         turn, runtime, tenant = self.turn, self.services.runtime, self.request.grant.tenant

@@ -44,7 +44,8 @@ class Saved(Struct):
     has_folders: bool
     # These fill as they are asked for.
     openings: dict[bool, tuple[Block, str]] = {}
-    profile: tuple[Layout, Quoted] | None = None  # the last, if it had room for every statement
+    # The last, if it had room for every statement. The layout's audience says whose it is.
+    profile: tuple[Layout, Quoted] | None = None
     former: list[tuple[str, str]] | None = None
     versions: dict[str, int] = {}  # of memories, by an excerpt's id
 
@@ -60,9 +61,13 @@ class SavedCache:
     """Threads may share it."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
         self._watch = Watch(store, _OF_EACH_TURN)
         self._settings = settings
         self._kept: dict[tuple[Tenant, Layers], Saved] = {}
+
+    def __len__(self) -> int:
+        return len(self._kept)
 
     def read(self, snapshot: Snapshot, tenant: Tenant, layers: Layers) -> Saved:
         """The same as reading it from the snapshot."""
@@ -74,6 +79,13 @@ class SavedCache:
                 self._kept.clear()
             self._kept[tenant, layers] = saved
         return saved
+
+    def sweep(self) -> None:
+        """Drops what has changed, since it may have been forgotten."""
+        head = self._store.head()
+        for key, saved in list(self._kept.items()):
+            if not self._holds(saved, *key, head):
+                self._kept.pop(key, None)
 
     def _holds(self, saved: Saved, tenant: Tenant, layers: Layers, revision: int) -> bool:
         if saved.read_at >= revision:

@@ -2,8 +2,10 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from dume.access.incoming import Incoming
+from dume.core.errors import DumeError
 from dume.gateway.batched_writer import BatchedWriter
 from dume.gateway.capture import Capturer
 from dume.gateway.echo import ECHO_MODEL
@@ -16,6 +18,8 @@ from dume.gateway.upstream.context_sizes import ContextSizes
 from dume.gateway.upstream.credentials import for_login
 from dume.gateway.upstream.transport import Pool
 from dume.runtime import Runtime
+
+_SWEEP_SECONDS = 1
 
 
 class Services:
@@ -31,6 +35,20 @@ class Services:
         self.learner = Learner(runtime)
         self.recalls = ThreadPoolExecutor(4, "recall")  # a busy index must not hold up other work
         self._context_sizes = ContextSizes(self.pool)
+        self._sweeper: asyncio.TimerHandle | None = None
+
+    def sweep_soon(self) -> None:
+        """The caches lose what is forgotten by a timer, since another process may have done it."""
+        if self._sweeper is None:
+            self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._sweep)
+
+    def _sweep(self) -> None:
+        self._sweeper = None
+        self.histories.sweep()
+        with suppress(DumeError):  # requests report it
+            self.saved.sweep()
+        if len(self.histories) or len(self.saved):
+            self.sweep_soon()
 
     def choose_upstream(self, model: str, request: Incoming) -> Upstream:
         if request.run and request.run.provider:
@@ -46,7 +64,8 @@ class Services:
         return upstream
 
     async def close(self) -> None:
-        self.histories.close()
+        if self._sweeper:
+            self._sweeper.cancel()
         self.recalls.shutdown(wait=False, cancel_futures=True)
         await self.scribe.drain()
         await self.capturer.drain()

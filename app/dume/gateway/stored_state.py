@@ -1,6 +1,6 @@
 """The state that composing reads, from one snapshot of the store, without its secrets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from propcache import cached_property
@@ -43,6 +43,12 @@ class StoredState:
             self._earlier.profile(self._snapshot, self._saved) if self._earlier else NOTHING_QUOTED
         )
 
+    def has_more(self) -> bool:
+        """Than the block shows, for recall to search."""
+        if self._saved.has_texts or self.block.left_out:
+            return True
+        return any(self._whole.scan(Space.TURN_TEXT, self._layers.own.id))
+
     def is_blank(self) -> bool:
         """Stored turns are in no journal, and do not count."""
         if self.block.budget:
@@ -63,19 +69,17 @@ class StoredState:
         register = layered_register(self._snapshot, self._layers, key)
         return tags.entry(register.key, register.value) if register else None
 
-    def former_entries(self, since: int = 0) -> Iterable[tuple[str, str]]:
-        if since:
-            return self._former_entries(since)
-        former = self._saved.former
-        if former is None:
-            former = list(self._former_entries(0))
-            if sum(len(entry) for _, entry in former) <= _FORMER_CHARACTERS:
-                self._saved.former = former
-        return former
-
-    def _former_entries(self, since: int) -> Iterator[tuple[str, str]]:
+    def former_entries(self, since: int = 0) -> Iterator[tuple[str, str]]:
+        """Most callers stop early. What one has read to its end is kept, if it is short."""
+        if not since and self._saved.former is not None:
+            yield from self._saved.former
+            return
+        former = []
         for register in layered_lost_values(self._snapshot, self._layers, since):
-            yield register.key, tags.entry(register.key, register.value)
+            former.append((register.key, tags.entry(register.key, register.value)))
+            yield former[-1]
+        if not since and sum(len(entry) for _, entry in former) <= _FORMER_CHARACTERS:
+            self._saved.former = former
 
     def revised_rules(self, since: int = 0) -> tuple[str, ...]:
         own, personal = self._layers

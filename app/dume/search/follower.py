@@ -11,6 +11,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from dume.search.projection import Projection, Row, insert_rows
+from dume.store.cells import as_row
 from dume.store.contract import KEPT_REVISIONS, CellChange, Store, Tenant
 from dume.store.spaces import Space
 from dume.store.sqlite_file import transaction
@@ -98,11 +99,7 @@ class Follower:
                 self._apply(db, space, [(key, None, 0) for key in unmet])
 
     def _is_ours(self, change: CellChange) -> bool:
-        return (
-            change.space in self._projections
-            and change.tenant == self._tenant
-            and change.key.startswith(self._prefix)
-        )
+        return as_row(change)[0].startswith(self._addresses)
 
     def _apply(self, db: sqlite3.Connection, space: Space, edits: Iterable[_Edit]) -> None:
         """Removals go first and in order: FTS5 writes a segment whenever a row number falls."""

@@ -7,7 +7,7 @@ from dume.wire.reply import Reply
 from dume.wire.sse import EventSplitter, parse_event
 
 _COMPACTED_BYTES = 1 << 20  # of the stream, after which its reply's pieces are joined
-_UNREAD_BYTES = 16 << 10
+_UNREAD_BYTES = 16 << 10  # after which a chunk is fed, and so waits for a slow client
 _BLANK_LINES = (b"\n\n", b"\r\n\r\n")
 
 

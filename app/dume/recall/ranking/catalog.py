@@ -12,7 +12,7 @@ from propcache import cached_property
 
 from dume.models.embedder import Matrix
 from dume.recall.asking import Content
-from dume.recall.ranking.items import ACTIVE, FIELDS, USER, file_mark
+from dume.recall.ranking.items import ACTIVE, FIELDS, KEY_BYTES, USER, file_mark
 from dume.search.postings import Postings, Rows
 from dume.search.vectors import Vectors
 from dume.store.spaces import Space
@@ -22,7 +22,9 @@ Scores = NDArray[np.float32]
 
 PIECE_BITS = 16  # of a piece's `order`, below the number of its turn
 
-_RECORD = np.dtype([(name, "S20" if code == "20s" else "<" + code) for name, code in FIELDS])
+_RECORD = np.dtype(
+    [(name, f"S{KEY_BYTES}" if name == "key" else "<" + code) for name, code in FIELDS]
+)
 _MOST_CATALOGS = 32
 _MOST_BYTES = 256 << 20  # beside the largest, which would otherwise be loaded for every query
 _SPARE = 1.25  # room in a column, so that a new item seldom has it copied

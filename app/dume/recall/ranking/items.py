@@ -29,11 +29,12 @@ from dume.search.projection import Row, insert_rows
 from dume.search.terms import query_terms
 from dume.store.spaces import Space
 
+KEY_BYTES = 20  # the longest, which is a chunk's or a version's
 # Each is a name and its `struct` code. Text is kept as `label` gives it, and 0 is none.
 FIELDS = (
     ("row", "q"),
     ("space", "B"),
-    ("key", "20s"),  # of its cell, after the entity
+    ("key", f"{KEY_BYTES}s"),  # of its cell, after the entity
     ("key_bytes", "B"),
     ("owner", "q"),  # the memory, the turn, or the document's content
     ("length", "f"),
@@ -162,6 +163,7 @@ class FileChunks:
 
 
 def _cell(row: int, space: Space, key: bytes) -> tuple[int, int, bytes, int]:
+    assert len(key) <= ID_BYTES + KEY_BYTES
     return row, space, key[ID_BYTES:], len(key) - ID_BYTES
 
 

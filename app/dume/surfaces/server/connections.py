@@ -60,7 +60,7 @@ class Connection(DecliningUpgrades):
         self._unread = 0
         self._is_refused = False
         self._asked_at = monotonic()
-        self._output = SocketOutput(transport, self.flow)
+        self._output = SocketOutput(transport)
         self._timer = self.loop.call_later(self.timeout / _LOOKS, self._look)
         if len(self.connections) > connection_limit():
             self._make_room()

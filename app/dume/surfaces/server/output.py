@@ -4,15 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from uvicorn.protocols.http.flow_control import FlowControl
-
 
 class SocketOutput:
     """One connection's. uvicorn writes through it, in place of the transport."""
 
-    def __init__(self, transport: asyncio.Transport, flow: FlowControl) -> None:
+    def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
-        self._flow = flow
         self._held: list[bytes] = []
         self.write: Callable[[bytes], None] = transport.write
 
@@ -20,7 +17,7 @@ class SocketOutput:
         return getattr(self._transport, name)
 
     def write_chunk(self, data: bytes) -> bool:
-        if self._flow.write_paused or self._transport.is_closing():
+        if self._transport.is_closing():
             return False
         self._transport.write(b"%x\r\n%b\r\n" % (len(data), data))
         return True
