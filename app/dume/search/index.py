@@ -32,7 +32,8 @@ patience: ContextVar[float | None] = ContextVar("patience", default=None)
 
 _OPEN_FILES = 32
 _LOCK_SECONDS = 60  # another process may be indexing a large ingest
-_SMALL_ENTITY_BYTES = 64 << 10
+_SMALL_ENTITY_BYTES, _LARGE_ENTITY_BYTES = 64 << 10, 1 << 20
+_CACHE_KB, _LARGE_CACHE_KB = 128, 2000
 _LARGE_PAGE_BYTES = 8192  # which chunks fill well
 _PRAGMAS = (
     "page_size = 512",  # only a new file takes it
@@ -96,15 +97,16 @@ class _File:
     def __init__(self, path: Path, schema: str, follower: Follower) -> None:
         self._file = SqliteFile("The search index", path, schema, _PRAGMAS, _LOCK_SECONDS)
         self._follower, self._lock = follower, threading.Lock()
+        # Each is the connection for which that has been seen to.
         self._grown: sqlite3.Connection | None = None
+        self._large: sqlite3.Connection | None = None
         self._logged: sqlite3.Connection | None = None
         self._taken_at: float | None = None
 
     def use(self, work: Callable[[sqlite3.Connection], T], *, is_search: bool = False) -> T | None:
         def caught_up(db: sqlite3.Connection) -> T:
-            if db is not self._grown and self._follower.stored_bytes() > _SMALL_ENTITY_BYTES:
-                _grow(db)
-                self._grown = db
+            if db is not self._large:
+                self._fit_to_size(db)
             if is_search and db is self._grown and db is not self._logged and _start_log(db):
                 self._logged = db
             self._follower.catch_up(db)
@@ -122,6 +124,15 @@ class _File:
             self._taken_at = None
             self._lock.release()
 
+    def _fit_to_size(self, db: sqlite3.Connection) -> None:
+        size = self._follower.stored_bytes()
+        if size > _SMALL_ENTITY_BYTES and db is not self._grown:
+            _grow(db)
+            self._grown = db
+        if size > _LARGE_ENTITY_BYTES:
+            db.execute(f"PRAGMA cache_size = -{_LARGE_CACHE_KB}")
+            self._large = db
+
     def _seconds_to_wait(self) -> float:
         seconds = patience.get()
         if seconds is None:
@@ -138,7 +149,7 @@ def _grow(db: sqlite3.Connection) -> None:
     if db.execute("PRAGMA page_size").fetchall()[0][0] < _LARGE_PAGE_BYTES:
         db.execute(f"PRAGMA page_size = {_LARGE_PAGE_BYTES}")
         db.execute("VACUUM")
-    db.execute("PRAGMA cache_size = -2000")  # in kB, or it would keep its count of tiny pages
+    db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")  # or it would keep its count of tiny pages
 
 
 def _start_log(db: sqlite3.Connection) -> bool:
