@@ -56,12 +56,15 @@ class Downstream:
     def end(self, data: bytes = b"") -> Awaitable[None]:
         return self.send({"type": "http.response.body", "body": data})
 
-    async def whole(self, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes) -> None:
+    def whole(self, status: int, headers: Headers, body: bytes) -> Awaitable[None]:
         length = [] if status in (204, 304) else [(b"content-length", b"%d" % len(body))]
+        return self.at_once(status, [*headers, *length], body)
+
+    async def at_once(self, status: int, headers: Headers, body: bytes) -> None:
         if self.output:
             self.output.hold()
         try:
-            await self.start(status, [*headers, *length])
+            await self.start(status, headers)
             await self.end(body)
         finally:
             if self.output:

@@ -1,7 +1,7 @@
 """Brings the copies under assets/ into line with the store, for every tenant and entity."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import takewhile
 from pathlib import Path
 from uuid import UUID
@@ -11,6 +11,7 @@ from dume.core.names import Entity
 from dume.kinds import KINDS
 from dume.records.copies import Copies
 from dume.records.journal import Ref
+from dume.store.cells import SPACE_OFFSET
 from dume.store.contract import DEFAULT_TENANT_NAME, SYSTEM_TENANT, Store, Tenant, tenant_named
 from dume.store.mirror import Mirror, safe_name
 from dume.store.spaces import Space
@@ -19,6 +20,7 @@ Wanted = Callable[[], bool]  # False cuts the work short
 
 _KIND_SHOWING = {space: kind.number for kind in KINDS for space in kind.page_spaces}
 _PAST_ENTITY = b"\xff" * 32
+_FOLLOWED = frozenset({*_KIND_SHOWING, Space.API_KEY})
 
 
 def align_mirrors(home: Path, store: Store, wanted: Wanted = lambda: True) -> bool:
@@ -33,6 +35,9 @@ def align_mirrors(home: Path, store: Store, wanted: Wanted = lambda: True) -> bo
 
 def follow_changes(home: Path, store: Store, after: int, wanted: Wanted = lambda: True) -> bool:
     """As `align_mirrors`, for just the copies that revisions past `after` bear on."""
+    with closing(store.addresses_changed(after)) as changes:  # far quicker than with their values
+        if all(address[SPACE_OFFSET] not in _FOLLOWED for _, address in changes):
+            return True
     changed: dict[tuple[Tenant, bytes], set[Ref | None]] = {}
     has_new_keys = False
     for space, tenant, key, value, _ in takewhile(lambda _: wanted(), store.changes(after)):

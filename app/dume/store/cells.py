@@ -32,7 +32,7 @@ Cursor: TypeAlias = "lmdb.Cursor[bytes]"
 Row = tuple[bytes, int, bytes | None]  # a cell's address, revision, and value unless deleted
 
 REVISION_BYTES = 8
-KEY_OFFSET = 9  # a tenant's eight bytes and a space's one
+SPACE_OFFSET, KEY_OFFSET = 8, 9  # in an address
 MAX_KEY_BYTES = 511 - REVISION_BYTES - KEY_OFFSET  # LMDB's limit, as it binds a key of `feed`
 SPACE_TAGS = tuple(bytes([number]) for number in range(256))
 _VALUE = slice(REVISION_BYTES, None)

@@ -6,9 +6,9 @@ import lmdb
 
 from dume.core.errors import LimitError, TooLargeError
 from dume.store.cells import (
-    KEY_OFFSET,
     MAX_KEY_BYTES,
     REVISION_BYTES,
+    SPACE_OFFSET,
     SPACE_TAGS,
     Cells,
     Growth,
@@ -92,7 +92,7 @@ class CellDraft:
         """A write that frees space passes, so that a full tenant can always make room."""
         owner, growth = self.actor.tenant + quota.entity, Growth()
         for address, before in self._before.items():
-            if address[KEY_OFFSET - 1] != Space.ONCE:
+            if address[SPACE_OFFSET] != Space.ONCE:
                 growth.count(address, before, self._after[address])
         used, grown = self._cells.used(self._txn, owner), growth.by_owner().get(owner, 0)
         if grown > 0 and used + grown > quota.max_bytes:

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Iterable
 from contextlib import closing
 
-from dume.store.cells import KEY_OFFSET
+from dume.store.cells import KEY_OFFSET, SPACE_OFFSET
 from dume.store.contract import Store, Tenant
 from dume.store.spaces import TENANT_SPACES, Space
 
 _MOST_CHANGES = 2000  # at one look; it is then quicker to take everything for changed
 _MOST_ENTITIES = 20_000
-_SPACE = KEY_OFFSET - 1
 _ENTITY = slice(KEY_OFFSET, KEY_OFFSET + 16)
 
 
@@ -44,6 +43,6 @@ class Watch:
             for count, (revision, address) in enumerate(changes):
                 if count == _MOST_CHANGES:
                     return False
-                if address[_SPACE] not in self._ignored:
-                    self._changed[address[:_SPACE] + address[_ENTITY]] = revision
+                if address[SPACE_OFFSET] not in self._ignored:
+                    self._changed[address[:SPACE_OFFSET] + address[_ENTITY]] = revision
         return True

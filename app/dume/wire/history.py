@@ -16,7 +16,7 @@ from dume.wire.body import MAX_PARTS, Body, check_parts
 from dume.wire.dialect import Dialect
 from dume.wire.prompt import Item, Prompt
 
-_ITEM_BYTES = 400  # of an item, with its digest and what else is worked out from it
+_ITEM_BYTES = 500  # of an item, with its digest and what else is worked out from it
 
 
 class Weight(NamedTuple):
@@ -62,6 +62,8 @@ class History(NamedTuple):
 
     def repeated_in(self, data: bytes, start: int) -> int:
         """How many of its messages open the list at `start`. 0 if under half of its bytes do."""
+        if data.startswith(self.data[: self.ends[-1]], start):  # as in a tool loop
+            return len(self.ends)
         same = bisect_left(self.ends, self.ends[-1] // 2) + 1
         if not data.startswith(self.data[: self.ends[same - 1]], start):
             return 0

@@ -47,7 +47,7 @@ class Item(Struct, gc=False):
     holds_result: bool = False
     outline: int = 0  # see `Marks`
     _digest: bytes = b""
-    _folded: dict[Hashable, Any] | None = None  # what `Prompt.fold` has reached at this item
+    _folded: dict[Hashable, Any] = {}  # what `Prompt.fold` has reached at this item
 
     def __post_init__(self) -> None:
         content = self.content
@@ -76,6 +76,8 @@ class Item(Struct, gc=False):
         match plain := _plain(message, _NOT_IDENTITY):
             case {"role": role, "content": [str(text)]} if len(plain) == 2:
                 return _said(role, text)
+            case {"role": role, "content": [str(text)], "tool_call_id": call} if len(plain) == 3:
+                return _said((role, call), text)
         return _encode_sorted(plain)
 
 
@@ -113,14 +115,13 @@ class Prompt:
             return reduce(step, slots, value)
         start = slots.start
         for slot in reversed(slots):
-            folded = items[slot]._folded
-            if folded and key in folded:
-                value, start = folded[key], slot + 1
+            if key in items[slot]._folded:
+                value, start = items[slot]._folded[key], slot + 1
                 break
         for slot in range(start, slots.stop):
             value = step(value, slot)
             if slot >= slots.stop - _FOLDS_KEPT or slot % _FOLDS_APART == 0:
-                items[slot]._folded = {**(items[slot]._folded or {}), key: value}
+                items[slot]._folded[key] = value
         return value
 
     def digest(self, slot: int) -> bytes:

@@ -200,7 +200,8 @@ def _marker(kind: str) -> str:
 
 
 def _secrets(text: str) -> list[Secret]:
-    return _merged(secret for secret in _found(text) if _is_new(text, secret))
+    found = _found(text)
+    return _merged(secret for secret in found if _is_new(text, secret)) if found else []
 
 
 def _merged(secrets: Iterable[Secret]) -> list[Secret]:

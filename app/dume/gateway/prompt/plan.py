@@ -216,7 +216,7 @@ class Planner(Struct, frozen=True):
         return prompt.first("instructions") or LEAD
 
     def _dictated(self, start: int) -> Shown:
-        if self.prompt.shares_items and not self.prompt.has(directives_in):
+        if start == LEAD and self.prompt.shares_items and not self.prompt.has(directives_in):
             return {}
         directives = [each for item in self.prompt.items[start:] for each in directives_in(item)]
         return updates.dictated_entries(directives) if directives else {}

@@ -1,7 +1,7 @@
 """The upstream's status, headers and bytes on their way to the client."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
 from typing import cast
@@ -46,7 +46,8 @@ class Relay:
         if self._opaque:
             self._headers.append((b"content-encoding", coding))
         as_sent = cast(httpx.AsyncByteStream, response.stream)
-        self._chunks = aiter(response.aiter_bytes() if self._is_compressed else as_sent)
+        chunks = response.aiter_bytes() if self._is_compressed else as_sent
+        self._chunks: AsyncIterator[bytes] = aiter(chunks)
 
     async def untouched(self) -> None:
         try:
@@ -82,9 +83,12 @@ class Relay:
             await settle(await asyncio.to_thread(dialect.read_reply, body))
         return await self._client.whole(self._response.status_code, self._headers, body)
 
+    def _rest_if_arrived(self) -> bytes | None:
+        return None if self._is_compressed else rest_if_arrived(self._response)
+
     async def _read(self) -> bytes:
         """All of it, or its beginning once that is past the limit."""
-        if not self._is_compressed and (whole := rest_if_arrived(self._response)) is not None:
+        if (whole := self._rest_if_arrived()) is not None:
             return whole
         chunks, size = [], 0
         with IdleTimeout(self._upstream) as idle:
@@ -103,6 +107,16 @@ class Relay:
         await self._client.end()
 
     async def _stream(self, dialect: Dialect, settle: Settle) -> None:
+        if (whole := self._rest_if_arrived()) is not None:  # as a short reply or a cached one has
+            tap = Tap(dialect)
+            tap.feed(whole)
+            if tap.reply.closed:
+                await settle(tap.reply)
+                return await self._client.at_once(self._response.status_code, self._headers, whole)
+            self._chunks = _only(whole)
+        return await self._stream_as_it_comes(dialect, settle)
+
+    async def _stream_as_it_comes(self, dialect: Dialect, settle: Settle) -> None:
         tap = Tap(dialect)
         await self._client.start(self._response.status_code, self._headers)
         failure = None
@@ -116,7 +130,7 @@ class Relay:
             await settle(tap.reply)  # after a hang-up too: the client may keep what it has
         if failure:
             return await self._client.end(dialect.error_event(failure))
-        if not self._is_compressed and (rest := rest_if_arrived(self._response)) is not None:
+        if (rest := self._rest_if_arrived()) is not None:
             await anext(self._chunks, None)  # so that it ends now, and not in a task of its own
             return await self._client.end(tap.held + rest)
         await self._client.write(tap.held)
@@ -126,7 +140,6 @@ class Relay:
 
     async def _pass_until_last_event(self, tap: Tap) -> None:
         reply, idle = tap.reply, IdleTimeout(self._upstream)
-
         output = None if self._is_compressed else self._client.output
 
         def take(chunk: bytes) -> bool:
@@ -154,3 +167,7 @@ class Relay:
                 idle.waiting_since = NOT_WAITING
                 await self._client.write(chunk)
                 idle.waiting_since = monotonic()
+
+
+async def _only(chunk: bytes) -> AsyncIterator[bytes]:
+    yield chunk

@@ -56,6 +56,8 @@ class Visit:
 
     def _door_and_route(self, method: str) -> tuple[str, str | None]:
         """The route is never the path as sent, which may name an entity."""
+        if route := self._scope.get("route"):  # which only the REST door sets
+            return "rest", getattr(route, "path_format", None)
         path = unquote(_ENTITY_PREFIX.sub(b"", self._scope["raw_path"]))
         if path.startswith("/r/"):
             _, path = split_run_path(path)
@@ -66,7 +68,7 @@ class Visit:
             return door, "/v1" + _ID.sub("{id}", proxied.path)
         if path.rstrip("/") == "/mcp":
             return "mcp", "/mcp"
-        return "rest", getattr(self._scope.get("route"), "path_format", None)
+        return "rest", None
 
     def _key_id(self) -> str | None:
         """Of a refused key too, so that whoever still uses a revoked one can be found."""
