@@ -62,7 +62,7 @@ def _humped_words(text: str) -> set[str]:
     return {text[shape.rfind(b" ", 0, hump) + 1 : end] for hump, end in spans}
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=4096)
 def _in_parts(word: str) -> str:
     is_plain = word.isupper() or word.isdigit() or word[1:].islower() or len(word) == 1
     return "" if is_plain else HUMP.sub(" ", word)
