@@ -96,6 +96,13 @@ def planning_and_editing(program, folder):
     return [("TaskCreate", task), ("Write", {"file_path": file, "content": "x"})]
 
 
+def flags_to_plan_and_edit(program):
+    """A call that the client refuses is in no handoff."""
+    if program is CODEX:
+        return ["-c", "tools.update_plan.enabled=true", "--sandbox", "workspace-write"]
+    return ["--allowedTools", "Write"] if program is CLAUDE_CODE else []
+
+
 @pytest.mark.parametrize(
     "programs",
     [(CLAUDE_CODE, CODEX), (CODEX, CLINE), (OPENCODE, CLAUDE_CODE)],
@@ -108,7 +115,10 @@ def test_a_task_begun_in_one_client_is_taken_up_in_another(programs, serve, upst
     one.project = two.project = repository(tmp_path / "shop")
     serve(upstream.url)
     play_agent(upstream, *planning_and_editing(programs[0], one.project))
-    assert ANSWER in one.say("Port the invoice parser to Rust. I always want short answers.")
+    one.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    task = "Port the invoice parser to Rust. I always want short answers."
+    assert ANSWER in one.say(task, *flags_to_plan_and_edit(programs[0]))
+    assert (one.project / "lexer.rs").exists()
 
     assert ANSWER in two.say("Where were we?")
     sent = turns(upstream)[-1].body.decode()
