@@ -17,7 +17,7 @@ A tenant takes 8 bytes and a space one. Revisions and sizes take 8, big-endian.
 """
 
 from collections.abc import Generator, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import starmap
 from typing import TypeAlias
 
@@ -25,7 +25,7 @@ import lmdb
 
 from dume.store.contract import KEPT_REVISIONS, Cell, CellChange, Tenant
 from dume.store.environment import Environment, Lease, Transaction, sync_directory
-from dume.store.spaces import TENANT_SPACES, Space
+from dume.store.spaces import TENANT_SPACES, Space, space_numbered
 from dume.store.versions import FORMAT, set_format, stored_format
 
 Cursor: TypeAlias = "lmdb.Cursor[bytes]"
@@ -37,7 +37,6 @@ MAX_KEY_BYTES = 511 - REVISION_BYTES - KEY_OFFSET  # LMDB's limit, as it binds a
 SPACE_TAGS = tuple(bytes([number]) for number in range(256))
 _VALUE = slice(REVISION_BYTES, None)
 
-_space = cache(Space)  # an enum is slow to look a number up
 _HEAD = b"head"
 _SWEPT = b"swept"  # the feed holds no tombstone before this key
 _SWEEP_ROWS = 50_000  # in one commit
@@ -206,7 +205,8 @@ class CellSnapshot(Lease):
 
 def as_change(address: bytes, revision: int, value: bytes | None) -> CellChange:
     tenant = Tenant(address[:_TENANT_BYTES])
-    return CellChange(_space(address[_TENANT_BYTES]), tenant, address[KEY_OFFSET:], value, revision)
+    space = space_numbered(address[SPACE_OFFSET])
+    return CellChange(space, tenant, address[KEY_OFFSET:], value, revision)
 
 
 def as_row(change: CellChange) -> Row:

@@ -40,8 +40,7 @@ class CellDraft:
         self._trail: list[tuple[bytes, bytes | None]] = []  # each edit's address and old row
 
     def get(self, space: Space, key: bytes) -> bytes | None:
-        stored = self._txn.get(self._address(space, key), None, self._cells.live)
-        return stored and stored[REVISION_BYTES:]
+        return _value(self._txn.get(self._address(space, key), None, self._cells.live))
 
     def scan(
         self,
@@ -113,7 +112,7 @@ class CellDraft:
 
     def _edit(self, address: bytes, value: bytes | None) -> None:
         stored = self._txn.get(address, None, self._cells.live)
-        if value == (stored and stored[REVISION_BYTES:]):
+        if value == _value(stored):
             return
         replacement = None if value is None else self._stamp + value
         if address not in self._before:

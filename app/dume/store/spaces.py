@@ -1,6 +1,7 @@
 """The kinds of cell. The numbers are part of the store's format and are never reused."""
 
 from enum import IntEnum
+from functools import cache
 
 
 class Space(IntEnum):
@@ -77,6 +78,8 @@ class Space(IntEnum):
         space._value_ = number
         return space
 
+
+space_numbered = cache(Space)  # an enum is slow to look a number up
 
 # In the other spaces, the key of a cell that belongs to an entity starts with that entity.
 TENANT_SPACES = frozenset(

@@ -9,9 +9,7 @@ from dume.kinds.memories.model import decode_memory
 from dume.recall.hits import Filters, Item, Spoken
 from dume.recall.ranking.filtering import file_fits
 from dume.store.contract import Snapshot
-from dume.store.spaces import Space
-
-_SPACES = {int(space): space for space in Space}
+from dume.store.spaces import Space, space_numbered
 
 
 class Reader(NamedTuple):
@@ -22,7 +20,7 @@ class Reader(NamedTuple):
     def item(self, number: int, own_key: bytes) -> Item | None:
         """None if the store no longer has it, or the filters now leave it out."""
         snapshot, entity_id, filters = self
-        space, key = _SPACES[number], entity_id + own_key
+        space, key = space_numbered(number), entity_id + own_key
         if space is Space.CHUNK:
             return passage_at(snapshot, key, filters.sight, partial(file_fits, filters=filters))
         raw = snapshot.get(space, key)
