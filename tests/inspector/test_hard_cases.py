@@ -106,6 +106,7 @@ def test_a_phone_can_find_zoom_and_undo(phone, shop):
     for step, spread in (("touchStart", 15), ("touchMove", 60), ("touchMove", 150)):
         fingers = [{"x": 180 + side * spread, "y": box["y"] + 100} for side in (-1, 1)]
         browser.send("Input.dispatchTouchEvent", {"type": step, "touchPoints": fingers})
+    phone.wait_for_timeout(200)  # or it is a flick, and the next tap would only stop it
     browser.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     expect(canvas).not_to_have_attribute("data-drawn", whole)
 
@@ -331,3 +332,17 @@ def test_limits_keys_and_personal_registers(page, new_gateway, tmp_path):
     expect(page.get_by_label("Sign in")).to_contain_text("You have signed out")
     for cause in ("401", "429", "WebSocket connection"):
         refused(page, cause)
+
+
+def test_the_header_takes_no_tap_until_the_entity_is_open(phone, gateway):
+    """A dialog that opened before then would be closed at once."""
+    waiting = []
+    phone.route("**/api/layers*", lambda route: waiting.append(route), times=1)
+    with phone.expect_request("**/api/layers*"):
+        phone.goto(f"{gateway.url}/inspector/index.html")
+    for button in ("#entity", "#ingest"):
+        expect(phone.locator(button)).to_be_disabled()
+    waiting[0].continue_()
+    expect(phone.locator("#ingest")).to_be_enabled()
+    phone.locator("#entity").tap()
+    expect(phone.get_by_label("Entity", exact=True)).to_be_visible()

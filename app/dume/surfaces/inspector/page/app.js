@@ -65,6 +65,8 @@ function changeEntity(entity) {
   showName(entity);
   // A dialog would go on to act on the new entity.
   document.querySelectorAll("dialog:not(.signin)").forEach((box) => box.close());
+  // For that reason these wait for the first one.
+  for (const id of ["entity", "ingest"]) byId(id).disabled = false;
 }
 
 function showName(name) {
