@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dume.search import follower
-from dume.search.excerpts import best_excerpt
+from dume.search.excerpts import best_excerpt, best_sentences
 from dume.search.lexical import matches
 from dume.search.projection import Row, Words
 from dume.search.terms import MAX_TERMS, query_terms
@@ -142,3 +142,20 @@ def test_an_accent_in_a_name_leaves_a_question_english():
     accented = query_terms("Where was the poet Krasiński born?")
     assert accented == query_terms("Where was the poet Krasinski born?")
     assert query_terms("What is the word książki?")[-1].accented == "książki"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "query"),
+    [
+        ("The CAFÉ opens at nine.", "cafe"),
+        ("We moved it to C++ at last.", "c++"),
+        ("Then call drainQueue twice.", "queue"),
+        ("数据库是主库。", "数据库"),
+    ],
+)
+def test_the_sentence_that_is_quoted_holds_the_word_however_it_is_spelt(sentence, query):
+    others = "A ﬁne ﬂag\0 for Æsop, with nothing to tell. " * 9  # respelling changes its length
+    terms = dict.fromkeys((term.text for term in query_terms(query)), 1.0)
+    quoted = best_sentences(f"{others}{sentence} {others}", terms, 30)
+    assert quoted.endswith(f"{sentence}…")
+    assert len(quoted) <= 32

@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import pairwise
 
-from dume.search.words import indexable
+from dume.search.words import comparable, indexable
 
 EXCERPT_CHARACTERS = 2400
 _STEM = 5  # comparing beginnings stands in for stemming
+_CUT = "\0"
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]|\n\s*")
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，、；]|$")
 
@@ -33,9 +34,7 @@ def best_sentences(text: str, terms: Weighted, size: int) -> str:
     if len(text) <= size:
         return text
     cuts = _cuts(text, size)
-    spans = list(pairwise(cuts))
-    lowered = [indexable(text[start:end]).lower() for start, end in spans]
-    held = [{term for term in terms if term[:_STEM] in each} for each in lowered]
+    held = _held_between(cuts, text, terms)
 
     def last_from(first: int) -> int:
         return max(bisect_right(cuts, cuts[first] + size) - 1, first + 1)
@@ -43,8 +42,16 @@ def best_sentences(text: str, terms: Weighted, size: int) -> str:
     def worth_from(first: int) -> float:
         return round(sum(map(terms.__getitem__, set().union(*held[first : last_from(first)]))), 4)
 
-    first = max(range(len(spans)), key=worth_from)
+    first = max(range(len(held)), key=worth_from)
     return _marked(text, cuts[first], cuts[last_from(first)])
+
+
+def _held_between(cuts: list[int], text: str, terms: Weighted) -> list[set[str]]:
+    """The terms in each stretch. One call respells them all, which is far quicker."""
+    text = text.replace(_CUT, " ")
+    whole = comparable(_CUT.join([text[start:end] for start, end in pairwise(cuts)]))
+    stems = [(term, term[:_STEM]) for term in terms if term[:_STEM] in whole]
+    return [{term for term, stem in stems if stem in each} for each in whole.split(_CUT)]
 
 
 def _cuts(text: str, size: int) -> list[int]:

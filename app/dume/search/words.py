@@ -42,14 +42,24 @@ def indexable(text: str) -> str:
     return _spelt_out(plain(text))
 
 
+def comparable(text: str) -> str:
+    """Spelt as a query's terms are, with nothing added, so its parts stay in their order."""
+    return _respelt(plain(text)).lower()
+
+
+def _respelt(text: str) -> str:
+    text = with_signs_spelt(text)
+    if text.isascii():
+        return text
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unaccented(text))
+
+
 def _spelt_out(text: str) -> str:
     """A camelCase word is kept whole and added in parts, so that either spelling finds it.
 
     So is a word behind an escape: only its reader knows `one\\ntwo` from `C:\\new`.
     """
-    text = with_signs_spelt(text)
-    if not text.isascii():
-        text = _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unaccented(text))
+    text = _respelt(text)
     if "\\" in text:
         text = "\n".join([text, *dict.fromkeys(_AFTER_ESCAPE.findall(text))])
     return "\n".join([text, *filter(None, map(_in_parts, sorted(_humped_words(text))))])
