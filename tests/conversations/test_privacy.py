@@ -39,11 +39,12 @@ def test_no_form_of_a_span_is_stored(entity, upstream):
         "Keep 5. ＜private＞mallard＜/private＞",
         "Keep 6.\n> <private>\n\nI am allergic to mallard.",
         "<b><private></b> I love mallard. </private> Keep 7.",
+        "&lt;private&gt;mallard&LT;/private&GT; Keep 8.",
     ]
     for words in forms:
         tell(entity, upstream, (words, "So, mallard."), ("Go on.", "Still mallard."))
     stored = everything(entity)
-    assert "mallard" not in stored and all(f"Keep {n}." in stored for n in range(1, 8))
+    assert "mallard" not in stored and all(f"Keep {n}." in stored for n in range(1, 9))
 
 
 def test_a_placeholder_opens_no_span(entity, upstream):

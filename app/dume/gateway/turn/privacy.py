@@ -11,8 +11,9 @@ from dume.gateway.turn.voice import Voice, split_voice
 from dume.wire.prompt import Item
 
 # An attribute needs its value, or the placeholder `<private key>` would open a span.
+# A search skips quickly to a pattern's first character, but not to the first of alternatives.
 _TAG = re.compile(
-    r"(?:[<＜]|&lt;)\s?(?P<closes>/)?\s?private"
+    r"[<＜&](?:(?<!&)|(?<=&)lt;)\s?(?P<closes>/)?\s?private"
     r"(?:\s++[\w-]++\s*+=[^<>\n]{0,200}+)?\s*+(?:[>＞]|&gt;)",
     re.IGNORECASE,
 )
