@@ -233,11 +233,21 @@ def test_a_block_is_scanned_once_and_follows_the_store(dume, monkeypatch):
 
 def test_verdicts_are_bounded_and_keep_what_is_in_use():
     verdicts = Verdicts(most_bytes=10_000)
-    verdicts.put(-1, b"in use")
+    verdicts.put(-2, b"in use")
     for number in range(1000):
         verdicts.put(number, bytes(400))
-        assert verdicts.get(-1) == b"in use"
+        assert verdicts.get(-2) == b"in use"
     assert verdicts.get(0) is None and verdicts.get(950) is None
+
+
+def test_no_text_passes_for_clean_by_sharing_a_slot_with_one_that_is():
+    verdicts = Verdicts()
+    sharing = [7 + (number << 32) for number in (-1, 0, 1, 2)]
+    assert [verdicts.get(each) for each in (0, *sharing)] == [None] * 5
+    verdicts.put(sharing[0], b"redacted")
+    verdicts.put(sharing[1], b"")
+    verdicts.put(sharing[2], b"")
+    assert [verdicts.get(each) for each in sharing] == [b"redacted", None, b"", None]
 
 
 def test_the_overview_of_what_is_remembered_is_clean(new_gateway, upstream):

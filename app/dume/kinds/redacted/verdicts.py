@@ -4,7 +4,10 @@ An entry is found by a hash of the very text that was scanned. So it is never ou
 a record is forgotten nothing leads to its entry. Of a clean text, only that hash is kept.
 """
 
-_MOST_BYTES = 4 << 20  # in each of the two generations
+from array import array
+
+_CLEAN_SLOTS = 1 << 17
+_MOST_BYTES = 4 << 20  # of redacted texts, in each of the two generations
 _ENTRY_BYTES = 100
 
 
@@ -13,11 +16,15 @@ class Verdicts:
 
     def __init__(self, most_bytes: int = _MOST_BYTES) -> None:
         self._most_bytes = most_bytes
+        # Nearly all are clean. Each takes the slot that its hash names, from whichever had it.
+        self._clean = array("q", [-1]) * _CLEAN_SLOTS  # Python has no hash of -1
         self._newer: dict[int, bytes] = {}
         self._older: dict[int, bytes] = {}
         self._bytes = 0
 
     def get(self, fingerprint: int) -> bytes | None:
+        if self._clean[fingerprint % _CLEAN_SLOTS] == fingerprint:
+            return b""
         verdict = self._newer.get(fingerprint)
         if verdict is None:
             verdict = self._older.get(fingerprint)
@@ -26,6 +33,9 @@ class Verdicts:
         return verdict
 
     def put(self, fingerprint: int, verdict: bytes) -> None:
+        if not verdict:
+            self._clean[fingerprint % _CLEAN_SLOTS] = fingerprint
+            return
         size = _ENTRY_BYTES + len(verdict)
         if size > self._most_bytes:
             return

@@ -27,6 +27,7 @@ _RECORD = np.dtype(
 )
 _MOST_CATALOGS = 32
 _MOST_BYTES = 256 << 20  # beside the largest, which would otherwise be loaded for every query
+_FEW_ITEMS = 2000  # which load in a few milliseconds
 _SPARE = 1.25  # room in a column, so that a new item seldom has it copied
 _BATCH = 20_000
 _VERSION = int(Space.MEMORY_VERSION)  # numpy is slow to compare with an enum
@@ -224,16 +225,21 @@ def _lengthened(column: NDArray[Any], length: int, filler: int) -> NDArray[Any]:
 
 
 class Catalogs:
-    """Those of the entities that were searched last."""
+    """Those of the entities that were searched last.
+
+    A small one is kept only from its second search on. Where hundreds of users take turns, each
+    would be pushed out unused.
+    """
 
     def __init__(self) -> None:
-        self._held: dict[bytes, Catalog] = {}
+        self._held: dict[bytes, Catalog | None] = {}
         self._lock = threading.Lock()
 
     @contextmanager
     def current(self, key: bytes, db: sqlite3.Connection) -> Iterator[Catalog]:
         """Up to date, and the caller's alone. If the caller fails, it is not kept."""
         with self._lock:
+            is_recent = key in self._held
             catalog = self._held.pop(key, None)
         mark = file_mark(db)
         if catalog is None or catalog.mark != mark:
@@ -241,7 +247,7 @@ class Catalogs:
         catalog.refresh(db)
         yield catalog
         with self._lock:
-            self._held[key] = catalog
-            sizes = [each.size for each in self._held.values()]
+            self._held[key] = catalog if is_recent or len(catalog) > _FEW_ITEMS else None
+            sizes = [0 if each is None else each.size for each in self._held.values()]
             while len(sizes) > _MOST_CATALOGS or sum(sizes) - max(sizes) > _MOST_BYTES:
                 del self._held[next(iter(self._held))], sizes[0]
