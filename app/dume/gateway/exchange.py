@@ -26,13 +26,14 @@ from dume.gateway.sequel import Sequel
 from dume.gateway.services import Services
 from dume.gateway.settling import Settler
 from dume.gateway.sparing import Sparing
+from dume.gateway.stages import next_stage
 from dume.gateway.turn.read import Turn, located, turn_in
+from dume.gateway.turn.speakers import Speakers
 from dume.gateway.turn.wishes import wish_of
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.relay import Relay
 from dume.gateway.writing import CarriedOut, Writer
 from dume.kinds.documents.freshness import working_in
-from dume.wire.history import Reading, Repeat
 
 _PART_BYTES = 48  # a decoded array or object takes as much memory as so many bytes of text
 
@@ -41,11 +42,17 @@ async def converse(
     services: Services, route: Route, request: Incoming, client: Downstream, share: Share
 ) -> None:
     runtime, began, sparing = services.runtime, time.perf_counter(), Sparing(client)
+    await next_stage(gathers=True)
     try:
         repeat = services.histories.repeat_in(route.dialect, request)
         request.known_bytes = repeat.size if repeat else 0
-        reading, turn = await sized(request, partial(_read, services, route, request, repeat))
-        share.count(turn.prompt.body.parts * _PART_BYTES)
+        reading = await sized(request, partial(read_request, route.dialect, request, repeat))
+        share.count(reading.prompt.body.parts * _PART_BYTES)
+        await next_stage()
+        speakers = await sized(request, partial(Speakers, reading.prompt, request.headers))
+        await next_stage()
+        turn = await sized(request, partial(turn_in, request, route.dialect, speakers, runtime))
+        await next_stage()
         upstream = await services.upstream_for(turn.prompt.model, request)
         if turn.has_memory:
             await runtime.records.pending.settled(turn.scope)
@@ -64,6 +71,7 @@ async def converse(
         meter.conversation = sequel.conversation() if turn.prompt.chain else ""
 
         # Write what the request asks for.
+        await next_stage()
         wish = await sized(request, partial(wish_of, turn)) if turn.voice or turn.said else None
         writer = Writer(services, request, turn, sequel, layout.audience)
         written = CarriedOut([])
@@ -84,6 +92,7 @@ async def converse(
             await sized(request, partial(note_kept_out, runtime.cache, turn))
 
         # Add the memory to the prompt.
+        await next_stage()
         prepared = None
         if turn.has_memory:
             previous = None
@@ -101,6 +110,7 @@ async def converse(
                         reading, request.grant, turn.layers, prepared.saved.forgot_at
                     )
         del reading, repeat  # or the history that it continues would last as long as the reply
+        await next_stage()
         outgoing = await sized(request, partial(_outgoing, request, turn, prepared))
         if outgoing.unbinds_thinking:
             client.headers.append((b"x-dume-thinking", b"drop_block"))
@@ -127,13 +137,6 @@ async def converse(
             return await client.while_connected(
                 _forward(route, upstream, outgoing, settler, client)
             )
-
-
-def _read(
-    services: Services, route: Route, request: Incoming, repeat: Repeat | None
-) -> tuple[Reading, Turn]:
-    reading = read_request(route.dialect, request, repeat)
-    return reading, turn_in(request, route.dialect, reading.prompt, services.runtime)
 
 
 def _located(services: Services, request: Incoming, turn: Turn, sparing: Sparing) -> Turn:
@@ -175,6 +178,7 @@ async def _forward(
 ) -> None:
     pool = settler.writer.services.pool
     target = route.target(settler.writer.request.query)
+    await next_stage()
     response = await pool.send(upstream, "POST", target, outgoing.headers, outgoing.body)
     settler.meter.answered(response.status_code)
     settler.recording.status = response.status_code

@@ -125,9 +125,8 @@ class Turn(Struct, frozen=True):
         return any(each.verb == verb and not each.problem for each in typed)
 
 
-def turn_in(request: Incoming, dialect: Dialect, prompt: Prompt, runtime: Runtime) -> Turn:
+def turn_in(request: Incoming, dialect: Dialect, speakers: Speakers, runtime: Runtime) -> Turn:
     mode = request.memory_mode()
-    speakers = Speakers(prompt, request.headers)
     identity = identify(request, speakers, runtime)
     scope = request.grant.tenant + identity.layers.own.id
     writable = mode in (None, "on") and not (request.grant.read_only or speakers.is_side)

@@ -11,6 +11,7 @@ import httpx
 from dume.core.errors import DumeError
 from dume.gateway.downstream import Downstream, Headers
 from dume.gateway.offloading import INLINE_BYTES
+from dume.gateway.stages import next_stage
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.idle_timeout import NOT_WAITING, IdleTimeout, broke_off
 from dume.gateway.upstream.transport import HOP_BY_HOP
@@ -77,10 +78,14 @@ class Relay:
         finally:
             if not is_whole:  # a body that was read to its end has freed its connection
                 await self._response.aclose()
+        await next_stage(gathers=True)
         if succeeded and len(body) <= INLINE_BYTES:
-            await settle(dialect.read_reply(body))
+            reply = dialect.read_reply(body)
+            await next_stage()
+            await settle(reply)
         elif succeeded:
             await settle(await asyncio.to_thread(dialect.read_reply, body))
+        await next_stage()
         return await self._client.whole(self._response.status_code, self._headers, body)
 
     def _rest_if_arrived(self) -> bytes | None:
