@@ -1,7 +1,7 @@
 import random
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -109,7 +109,8 @@ def overwrite(path, start):
 @pytest.mark.parametrize("reopened", [False, True])
 def test_a_lost_or_damaged_file_is_rebuilt(home, harm, reopened):
     home.write(RED, {"a": "oak"})
-    assert home.keys(RED, "oak") == {"a"}
+    for _ in range(2):  # so that the file stays open
+        assert home.keys(RED, "oak") == {"a"}
     harm(next(home.folder.rglob("*.sqlite3")))
     home.write(RED, {"b": "oak"})
     assert home.keys(RED, "oak", home.another_index() if reopened else None) == {"a", "b"}
@@ -124,6 +125,23 @@ def test_a_file_of_another_version_is_rebuilt(home):
 def test_searching_an_empty_entity_leaves_no_file(home):
     assert home.search(RED, "oak") == []
     assert not home.folder.exists()
+
+
+def is_left_open(home, entity):
+    db = home.index.use(TENANT, entity, lambda db: db)
+    with suppress(sqlite3.ProgrammingError):
+        return bool(db.execute("SELECT 1").fetchall())
+    return False
+
+
+def test_only_a_file_that_is_large_or_in_use_stays_open(home):
+    crowd = [bytes([number]) * 16 for number in range(1, 41)]
+    for entity in crowd:
+        home.write(entity, {"a": "oak"})
+    assert not any(is_left_open(home, entity) for entity in crowd * 2)
+    assert is_left_open(home, crowd[-1])
+    home.write(RED, {f"k{number}": "oak " * 5000 for number in range(60)})
+    assert is_left_open(home, RED)
 
 
 def journal_mode(home):

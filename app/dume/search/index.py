@@ -6,6 +6,9 @@ A file that is missing, damaged or of another version is rebuilt from the store.
 Each of a file's thirty tables takes a page, so it starts with tiny ones. Once its entity has grown,
 it gets large pages. Once it is searched too, it gets a write-ahead log, which spares each new turn
 a wait for the disk, but would have a first ingest write everything twice.
+
+A small file stays open only from its second use on. Where hundreds of users take turns, each would
+hold its pages in memory until it was pushed out unused.
 """
 
 import sqlite3
@@ -102,6 +105,7 @@ class _File:
         self._large: sqlite3.Connection | None = None
         self._logged: sqlite3.Connection | None = None
         self._taken_at: float | None = None
+        self._was_used = False
 
     def use(self, work: Callable[[sqlite3.Connection], T], *, is_search: bool = False) -> T | None:
         def caught_up(db: sqlite3.Connection) -> T:
@@ -119,7 +123,11 @@ class _File:
             if not self._file.exists() and not self._follower.has_cells():
                 self._file.close()
                 return None
-            return self._file.use(caught_up)
+            found = self._file.use(caught_up)
+            if not (self._was_used or self._large):
+                self._file.close()
+            self._was_used = True
+            return found
         finally:
             self._taken_at = None
             self._lock.release()

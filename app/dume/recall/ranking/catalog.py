@@ -227,8 +227,7 @@ def _lengthened(column: NDArray[Any], length: int, filler: int) -> NDArray[Any]:
 class Catalogs:
     """Those of the entities that were searched last.
 
-    A small one is kept only from its second search on. Where hundreds of users take turns, each
-    would be pushed out unused.
+    A small one is kept only from its second search on, as its file is.
     """
 
     def __init__(self) -> None:
