@@ -1,18 +1,19 @@
 import asyncio
 
-from dume.gateway.stages import next_stage
+from dume.gateway.stages import Stages
 
 
-async def request(name, log):
-    await next_stage(gathers=True)
+async def request(stages, name, log):
+    await stages.next(gathers=True)
     for stage in "123":
         log.append(name + stage)
-        await next_stage()
+        await stages.next()
 
 
 def test_requests_that_arrive_together_take_each_stage_together():
     async def three(log):
-        await asyncio.gather(*(request(name, log) for name in "abc"))
+        stages = Stages()
+        await asyncio.gather(*(request(stages, name, log) for name in "abc"))
 
     log = []
     asyncio.run(three(log))
@@ -21,11 +22,12 @@ def test_requests_that_arrive_together_take_each_stage_together():
 
 def test_a_request_that_is_alone_waits_once_even_after_another_hung_up():
     async def alone(log):
-        gone = asyncio.create_task(request("gone", log))
+        stages = Stages()
+        gone = asyncio.create_task(request(stages, "gone", log))
         await asyncio.sleep(0)
         gone.cancel()
         await asyncio.wait([gone])
-        task = asyncio.create_task(request("a", log))
+        task = asyncio.create_task(request(stages, "a", log))
         while not task.done():
             await asyncio.sleep(0)
             log.append("turn")

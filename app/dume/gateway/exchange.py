@@ -26,7 +26,6 @@ from dume.gateway.sequel import Sequel
 from dume.gateway.services import Services
 from dume.gateway.settling import Settler
 from dume.gateway.sparing import Sparing
-from dume.gateway.stages import next_stage
 from dume.gateway.turn.read import Turn, located, turn_in
 from dume.gateway.turn.speakers import Speakers
 from dume.gateway.turn.wishes import wish_of
@@ -42,17 +41,18 @@ async def converse(
     services: Services, route: Route, request: Incoming, client: Downstream, share: Share
 ) -> None:
     runtime, began, sparing = services.runtime, time.perf_counter(), Sparing(client)
-    await next_stage(gathers=True)
+    stages = services.stages
+    await stages.next(gathers=True)
     try:
         repeat = services.histories.repeat_in(route.dialect, request)
         request.known_bytes = repeat.size if repeat else 0
         reading = await sized(request, partial(read_request, route.dialect, request, repeat))
         share.count(reading.prompt.body.parts * _PART_BYTES)
-        await next_stage()
+        await stages.next()
         speakers = await sized(request, partial(Speakers, reading.prompt, request.headers))
-        await next_stage()
+        await stages.next()
         turn = await sized(request, partial(turn_in, request, route.dialect, speakers, runtime))
-        await next_stage()
+        await stages.next()
         upstream = await services.upstream_for(turn.prompt.model, request)
         if turn.has_memory:
             await runtime.records.pending.settled(turn.scope)
@@ -71,7 +71,7 @@ async def converse(
         meter.conversation = sequel.conversation() if turn.prompt.chain else ""
 
         # Write what the request asks for.
-        await next_stage()
+        await stages.next()
         wish = await sized(request, partial(wish_of, turn)) if turn.voice or turn.said else None
         writer = Writer(services, request, turn, sequel, layout.audience)
         written = CarriedOut([])
@@ -92,7 +92,7 @@ async def converse(
             await sized(request, partial(note_kept_out, runtime.cache, turn))
 
         # Add the memory to the prompt.
-        await next_stage()
+        await stages.next()
         prepared = None
         if turn.has_memory:
             previous = None
@@ -110,7 +110,7 @@ async def converse(
                         reading, request.grant, turn.layers, prepared.saved.forgot_at
                     )
         del reading, repeat  # or the history that it continues would last as long as the reply
-        await next_stage()
+        await stages.next()
         outgoing = await sized(request, partial(_outgoing, request, turn, prepared))
         if outgoing.unbinds_thinking:
             client.headers.append((b"x-dume-thinking", b"drop_block"))
@@ -177,15 +177,16 @@ async def _forward(
     route: Route, upstream: Upstream, outgoing: Outgoing, settler: Settler, client: Downstream
 ) -> None:
     pool = settler.writer.services.pool
+    stages = settler.writer.services.stages
     target = route.target(settler.writer.request.query)
-    await next_stage()
+    await stages.next()
     response = await pool.send(upstream, "POST", target, outgoing.headers, outgoing.body)
     settler.meter.answered(response.status_code)
     settler.recording.status = response.status_code
     relay = Relay(upstream, response, client)
     if route.converses:
         asked_for_stream = settler.writer.turn.prompt.stream
-        await relay.tapped(route.dialect, settler.settle, asked_for_stream=asked_for_stream)
+        await relay.tapped(route.dialect, settler.settle, stages, asked_for_stream=asked_for_stream)
     else:
         await relay.untouched()
 

@@ -13,6 +13,7 @@ from dume.gateway.extraction.learner import Learner
 from dume.gateway.histories import Histories
 from dume.gateway.saved import SavedCache
 from dume.gateway.scribe import Scribe
+from dume.gateway.stages import Stages
 from dume.gateway.upstream.config import Upstream, Upstreams
 from dume.gateway.upstream.context_sizes import ContextSizes
 from dume.gateway.upstream.credentials import for_login
@@ -27,6 +28,7 @@ class Services:
         self.runtime = runtime
         self.upstreams = Upstreams(runtime.settings)
         self.pool = Pool()
+        self.stages = Stages()
         self.scribe = Scribe(runtime)
         self.cache_writer = BatchedWriter(runtime)
         self.capturer = Capturer(runtime)

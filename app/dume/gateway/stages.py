@@ -12,7 +12,9 @@ import types
 from collections.abc import Generator
 
 
-class _Stages:
+class Stages:
+    """Only the event loop uses it."""
+
     def __init__(self) -> None:
         self._waiting = 0
 
@@ -25,6 +27,3 @@ class _Stages:
                 yield
             finally:
                 self._waiting -= 1
-
-
-next_stage = _Stages().next

@@ -11,7 +11,7 @@ import httpx
 from dume.core.errors import DumeError
 from dume.gateway.downstream import Downstream, Headers
 from dume.gateway.offloading import INLINE_BYTES
-from dume.gateway.stages import next_stage
+from dume.gateway.stages import Stages
 from dume.gateway.upstream.config import Upstream
 from dume.gateway.upstream.idle_timeout import NOT_WAITING, IdleTimeout, broke_off
 from dume.gateway.upstream.transport import HOP_BY_HOP
@@ -58,8 +58,10 @@ class Relay:
         finally:
             await self._response.aclose()
 
-    async def tapped(self, dialect: Dialect, settle: Settle, *, asked_for_stream: bool) -> None:
-        """`settle` runs once for a reply, before the client has the end of it."""
+    async def tapped(
+        self, dialect: Dialect, settle: Settle, stages: Stages, *, asked_for_stream: bool
+    ) -> None:
+        """`settle` runs once for a reply that the client gets any of, before it has the end."""
         if self._opaque:
             return await self.untouched()
         succeeded = 200 <= self._response.status_code < 300
@@ -78,14 +80,14 @@ class Relay:
         finally:
             if not is_whole:  # a body that was read to its end has freed its connection
                 await self._response.aclose()
-        await next_stage(gathers=True)
+        await stages.next(gathers=True)
         if succeeded and len(body) <= INLINE_BYTES:
             reply = dialect.read_reply(body)
-            await next_stage()
+            await stages.next()
             await settle(reply)
         elif succeeded:
             await settle(await asyncio.to_thread(dialect.read_reply, body))
-        await next_stage()
+        await stages.next()
         return await self._client.whole(self._response.status_code, self._headers, body)
 
     def _rest_if_arrived(self) -> bytes | None:
