@@ -103,10 +103,20 @@ Antwoord altijd in het Nederlands.
 私はベジタリアンです。
 辛いものが苦手です。
 今後は日本語で答えてください。
+For this project, always use pnpm.
+Right now, I live in Lisbon.
 """.strip().splitlines()
 
 PASSING = """
 Don't use recursion in this function.
+In this conversation, always answer in JSON.
+For this PR, always skip the linter.
+For now, never run the tests.
+Just for today, always answer in French.
+For this task only, never use semicolons.
+Always answer in French, but only for today.
+For the rest of this chat, keep it short. Never use emoji.
+From now on in this chat, answer in French.
 I'd like a poem about autumn.
 I want you to act as a travel guide. I live in Rome and I love museums.
 I need help.

@@ -104,8 +104,10 @@ def _statements(text: str) -> Iterator[tuple[int, int]]:
         if framing.pretends(sentence.said):
             return
         following = sentences[index + 1 :]
+        clauses = _clauses(text, sentence)
+        is_in_task = is_in_task or any(framing.limits_to_now(each.said) for each in clauses)
         listed = _listing(text, sentence, following)
-        found = [listed] if listed else list(_within(text, sentence, is_in_task))
+        found = [listed] if listed else list(_within(text, sentence, clauses, is_in_task))
         for start, end in found:
             taken = end
             if end == sentence.end and following and _qualifies(text, following[0], start):
@@ -142,9 +144,10 @@ def _span(text: str, start: int, end: int) -> Span:
     return Span(start, end, spelt_out(text[start:end]).strip(_CLOSING))
 
 
-def _within(text: str, sentence: Span, is_in_task: bool) -> Iterator[tuple[int, int]]:
+def _within(
+    text: str, sentence: Span, clauses: list[Span], is_in_task: bool
+) -> Iterator[tuple[int, int]]:
     """Each run of clauses between requests that has a lasting one."""
-    clauses = _clauses(text, sentence)
     has_request = any(framing.is_request(clause.said) for clause in clauses)
     if text[sentence.end - 1] in "?？" and not has_request:
         clauses = clauses[:-1]  # which is the question

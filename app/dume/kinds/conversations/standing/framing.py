@@ -88,6 +88,18 @@ _ABOUT_ONESELF = pattern_of(r"""
       |actually|edit)\W*$
     | (?:one|another|last|a few|two|three) (?:more )?things? | by the way | heads.up | so you know
 """)
+_FOR_THE_MOMENT = either(r"""
+    (?:for|in|within|during|throughout|on)
+      (?:just |only )?(?:the rest of )?(?:this|the current|the next)
+      (?:\w+ )?(?:conversation|chat|session|thread|task|pr|pull request|commit|branch|ticket|issue
+      |change|review|file|function|script|question|answer|reply|response|message|run|one|time|week)
+    | for (?:now|today|tonight|the moment|the time being|the next (?:\w+ )?(?:hours?|minutes|days))
+    | (?:right now|today|tonight|this (?:time|once)|temporarily)
+""")
+_LIMIT = LazyPattern(
+    rf"{_POLITELY}(?:only |at least |from (?:now|here) on )?{_FOR_THE_MOMENT}"
+    r"(?: only| alone| though)?$"
+)
 _ABOUT_CODE = LazyPattern(
     r"\b(?:code|function|script|error|output|log|traceback|config|file|query|class|diff)\b"
 )
@@ -105,6 +117,11 @@ def leads_in(clause: str) -> bool:
 
 def sets_a_task(sentence: str) -> bool:
     return bool(_TASK.match(sentence))
+
+
+def limits_to_now(clause: str) -> bool:
+    """It says no more than "for now" or "in this chat", so no order beside it lasts."""
+    return bool(_LIMIT.match(clause))
 
 
 def works_on_text(sentence: str) -> bool:
