@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
@@ -106,6 +107,15 @@ def test_a_folder_is_bound_listed_and_unbound(talk, dume, shop, name):
     assert name not in dume.ok("projects")
     assert dume.ok("get", "DB", "--entity", name) == "pg\n"
     dume.ok("check")
+
+
+def test_a_mistyped_folder_is_taken_back_by_the_commands_that_are_offered(dume, tmp_path):
+    told = dume("projects", "add", tmp_path / "my wbe").err
+    for _ in ("unbind", "erase"):
+        done = dume(*shlex.split(told.split("`")[1])[1:])
+        assert done.status == 0
+        told = done.err
+    assert "wbe" not in dume.ok("projects") + dume.ok("entities")
 
 
 def test_a_part_of_a_repository_or_a_folder_of_several_can_be_bound(talk, dume, shop, name):

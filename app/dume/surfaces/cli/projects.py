@@ -64,6 +64,9 @@ def add(
         binding = binding_by_hand(folder, whole_checkout=entity is None)
         project = call.runtime.records.commit(call.author, target, Bind([binding])).result
     show(Project.of(project), as_json=as_json)
+    if not (Path(folder.path).is_dir() or as_json):
+        undo = f"`dume projects remove {shlex.quote(folder.path)}`"
+        say(f"This machine has no such folder. If you mistyped it, run {undo}.", err=True)
     if not (found.is_new or found.entity.id == target.id or as_json):
         merge = f"`dume projects merge {_quoted(found.entity)} {_quoted(target)}`"
         say(f"What it remembered so far stays in {found.entity.name}. {merge} moves it.", err=True)
@@ -90,9 +93,8 @@ def remove(
     if as_json:
         return say_json({"entity_id": named.name, "removed": paths})
     say(f"Unbound {', '.join(paths)} from {named.name}.")
-    return say(
-        f"To erase its memory: `dume forget-entity --entity {_quoted(named.entity)}`.", err=True
-    )
+    name = _quoted(named.entity)
+    return say(f"To erase its memory: `dume forget-entity {name} --entity {name}`.", err=True)
 
 
 @app.command()
