@@ -1,4 +1,4 @@
-"""Finds code and block quotes in chat text, in one pass from left to right.
+"""Finds code, block quotes and triple quotes in chat text, in one pass from left to right.
 
 Whatever starts first wins: a backtick in a directive's value opens no code, and a directive in
 code is not seen. Where the text is ambiguous, it counts as quoted.
@@ -24,7 +24,10 @@ _MARGIN = r"[ \t]*+(?:(?:[-*+]|\d{1,3}[.)])[ \t]++)?"
 _MARKUP = (
     rf"\n{_MARGIN}(?:(?P<fence>`{{3,}}+(?![^`\n]*+`)|~{{3,}}+)|(?P<quote>>[^\n]*+))"
     r"|`(?P<ticks>`*+)"
+    r"""|"(?P<doubles>"")|'(?P<singles>'')"""
 )
+_SIGNS = ("`", ">", "＞", "~", '"""', "'''")
+_MARKDOWNS = ("fence", "quote", "ticks", "doubles", "singles")
 _FENCE_LINE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)(?!`)")
 _FENCE_INFO = re.compile(r"[\w+-]*+[ \t]*+\n")
 _BARE = re.compile(r"[ \t]*+(?:\n|\Z)")
@@ -49,6 +52,11 @@ def fold(text: str) -> str:
     return text
 
 
+def may_quote(text: str) -> bool:
+    """Far quicker than a scan, and false for most messages."""
+    return any(sign in text for sign in _SIGNS)
+
+
 def markup_or(*branches: str) -> re.Pattern[str]:
     """The marks for `scan`: Markdown's, and the caller's own."""
     return re.compile("|".join((_MARKUP, *branches)))
@@ -68,7 +76,7 @@ def scan(
     spans: list[Span] = []
     position = 0
     while mark := marks.search(text, position):
-        own = mark.lastgroup not in ("fence", "quote", "ticks")
+        own = mark.lastgroup not in _MARKDOWNS
         span = claim(mark) if own else markup.read(mark)
         if span is None:
             position = mark.end()
@@ -86,6 +94,7 @@ class _Markup:
     def __init__(self, text: str) -> None:
         self._text = text
         self._first_fence: dict[str, int] = {}
+        self._last_triple: dict[str, int] = {}
         self._paragraph_end = 0
         self._last_run: dict[int, int] = {}
 
@@ -94,11 +103,23 @@ class _Markup:
             return Span("quoted", mark.start() + 1, mark.end())
         if mark.lastgroup == "fence":
             return self._fence(mark["fence"], mark.start() + 1, mark.end())
+        if mark.lastgroup != "ticks":
+            return self._triple_quote(mark)
         if span := self._code_span(*mark.span()):
             return span
         if len(mark[0]) >= 3 and _FENCE_INFO.match(self._text, mark.end()):
             return self._fence(mark[0], *mark.span())
         return None
+
+    def _triple_quote(self, opening: re.Match[str]) -> Span | None:
+        """It runs to the last of its kind, since the quoted text may hold some too."""
+        quotes = opening[0]
+        if quotes not in self._last_triple:
+            self._last_triple[quotes] = self._text.rfind(quotes)
+        closing = self._last_triple[quotes]
+        if closing < opening.end():
+            return None
+        return Span("quoted", opening.start(), closing + len(quotes))
 
     def _fence(self, marker: str, start: int, after: int) -> Span:
         first = self._first_fence.setdefault(marker, start)

@@ -20,12 +20,11 @@ _MID_LINE = re.compile(
     rf"\w[ \t,.:]++dume[ \t]*+:[ \t]*+{GLOBAL}?set[ \t]++[\w.-]{{1,64}}+[ \t]*+=", re.IGNORECASE
 )
 _ALONE = re.compile(r"\s*+/?dume(?P<colon>[ \t]*+:)?[ \t]*+(?P<word>[a-z]{0,12}+)[.?]?\s*+")
-_PRIVATE = re.compile(
-    r"(?:^|[.!?,;][ \t])[ \t]*+dume[ \t]*+:[ \t]*+private(?![\w-])", re.IGNORECASE | re.MULTILINE
-)
-_QUOTED_PRIVATE = r"""[ \t*_]*+[`"'“‘«]++[ \t]*+dume[ \t]*+:[ \t]*+private(?![\w-])"""
+_SAYS_PRIVATE = r"dume[ \t]*+:[ \t]*+private(?![\w-])"
+_PRIVATE = re.compile(rf"(?:^|[.!?,;][ \t])[ \t]*+{_SAYS_PRIVATE}", re.IGNORECASE | re.MULTILINE)
+_QUOTED_PRIVATE = rf"""[ \t*_]*+[`"'“‘«]++[ \t]*+{_SAYS_PRIVATE}"""
 _OPENS_PRIVATE = re.compile(
-    rf"{_QUOTED_PRIVATE}|```++\w*+\s++dume[ \t]*+:[ \t]*+private(?![\w-])", re.IGNORECASE
+    rf"{_QUOTED_PRIVATE}|(?:```++\w*+|[\"']{{3}})\s++{_SAYS_PRIVATE}", re.IGNORECASE
 )
 _HOLDS_PRIVATE = re.compile(rf"(?:\n|[.!?][ \t]){_QUOTED_PRIVATE}", re.IGNORECASE)
 _SET = "write `dume: set KEY=VALUE`"
@@ -63,6 +62,10 @@ def _of_one_word(prose: str) -> list[str]:
 def means_private(prose: str) -> bool:
     """A line or a sentence begins with `dume: private`, whatever follows."""
     return _PRIVATE.search(prose) is not None
+
+
+def mentions_private(text: str) -> bool:
+    return names_dume(text) and re.search(_SAYS_PRIVATE, text, re.IGNORECASE) is not None
 
 
 def quotes_private(words: str, *, is_short: bool) -> bool:

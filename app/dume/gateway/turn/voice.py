@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dume.core.directives import human_directives, may_hold_directive
 from dume.core.errors import TooLargeError
 from dume.core.grammar import LINE_START, MID_LINE, Reader, start_of
-from dume.core.markdown import Span, fold, markup_or, scan
+from dume.core.markdown import Span, fold, markup_or, may_quote, scan
 from dume.gateway.turn.clients import SHAPES
 from dume.gateway.turn.inline import InlineTags
 from dume.gateway.turn.wrappers import OPENING, Tags, closed_names
@@ -230,7 +230,7 @@ class _Part:
         text = self._folded
         if self._tags:
             return scan(text, _MARKS_AND_TAGS, self._claim, self._tags.trim)
-        if "`" in text or ">" in text or "~" in text:
+        if may_quote(text):
             return scan(text, _MARKS, self._claim)
         return []
 
@@ -259,7 +259,7 @@ class _Part:
 
 def _is_plain(text: str) -> bool:
     """Most messages have no markup at all."""
-    return not ("<" in text or ">" in text or "＞" in text or "`" in text or "~" in text)
+    return not ("<" in text or may_quote(text))
 
 
 def _joined(parts: list[_Pieces], around: list[str], is_attached: bool) -> Voice:
