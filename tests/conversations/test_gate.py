@@ -107,6 +107,27 @@ def test_a_registers_old_value_is_not_the_last_word(entity, upstream):
     assert prompt.endswith("[DUME_UPDATE] DB is now sqlite, no longer postgres. [/DUME_UPDATE]")
 
 
+def test_an_old_number_is_known_with_its_unit(entity, upstream):
+    entity.set(REQUEST_TIMEOUT=30)
+    tell(entity, upstream, "The timeout is 30s in the gateway.")
+    entity.set(REQUEST_TIMEOUT=60)
+    prompt = ask(entity, upstream, "What is the timeout in the gateway?")
+    assert between("UPDATE", prompt) == " REQUEST_TIMEOUT is now 60, no longer 30. "
+
+
+def test_the_later_of_a_statement_and_a_register_has_the_last_word(entity, upstream):
+    tell(entity, upstream, "Our orders db is postgres.")
+    entity.turns()
+    entity.set(DB="mysql", REGION="eu")
+    prompt = ask(entity, upstream, "What is our orders db?")
+    assert prompt.endswith("[/DUME_RECALL]\n\n[DUME_UPDATE] DB is now mysql. [/DUME_UPDATE]")
+
+    entity.set(CACHE="redis")
+    tell(entity, upstream, "The checkout cache has moved to memcached.")
+    prompt = ask(entity, upstream, "What is the checkout cache?")
+    assert "memcached" in prompt and "DUME_UPDATE" not in prompt
+
+
 @pytest.mark.parametrize("api", APIS, ids=repr)
 def test_a_note_is_pinned_given_once_and_leaves_when_forgotten(api, furnished, upstream):
     talk = Conversation(api, furnished, upstream)

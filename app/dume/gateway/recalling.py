@@ -220,7 +220,9 @@ def _of_turn(found: Spoken, words: Weighted, size: int) -> Excerpt:
     date, clock = local_minute(piece.at).split()
     order = piece.order << 16 | position
     if piece.role == "user" and not piece.name:
-        return Excerpt(id, text, date, "", order, 1, nature="statement", clock=clock)
+        return Excerpt(
+            id, text, date, "", order, 1, nature="statement", clock=clock, revision=piece.revision
+        )
     source = piece.name or (
         "The assistant said" if piece.role == "assistant" else "The user pasted"
     )

@@ -69,6 +69,10 @@ class StoredState:
         register = layered_register(self._snapshot, self._layers, key)
         return tags.entry(register.key, register.value) if register else None
 
+    def set_at(self, key: str) -> int:
+        register = layered_register(self._snapshot, self._layers, key)
+        return register.revision if register else 0
+
     def former_entries(self, since: int = 0) -> Iterator[tuple[str, str]]:
         """Most callers stop early. What one has read to its end is kept, if it is short."""
         if not since and self._saved.former is not None:

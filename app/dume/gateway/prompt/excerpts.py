@@ -29,6 +29,7 @@ class Excerpt(Struct, frozen=True):
     key: str = ""  # of a register, whose entry is the text
     nature: Nature = "saved"
     clock: str = ""  # the time of day of a statement
+    revision: int = 0  # at which its turn was stored
     is_shown: bool = False  # the prompt has it already
 
     @property

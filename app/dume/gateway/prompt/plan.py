@@ -282,7 +282,8 @@ class Planner(Struct, frozen=True):
             quotes_turns=edits.quotes_turns or any(it.is_of_a_turn for it in chosen),
         )
         stated = {key: old for each in chosen for key, old in outdated.get(each.id, {}).items()}
-        return self._corrected(edits, stated)
+        statements = [each for each in chosen if each.nature == "statement"]
+        return self._corrected(edits, updates.overtaken_in(statements, self.state) | stated)
 
     def _worth_showing(self, offer: Offer, edits: PromptEdits) -> Iterator[Excerpt]:
         known = edits.recalled | edits.profiled

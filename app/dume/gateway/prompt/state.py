@@ -71,6 +71,9 @@ class State(Protocol):
     def entry(self, key: str) -> str | None:
         """Whether or not it is in the block."""
 
+    def set_at(self, key: str) -> int:
+        """The revision that gave a register its value."""
+
     def former_entries(self, since: int = 0) -> Iterable[tuple[str, str]]:
         """Newest first, the keys and entries that a change past that revision replaced."""
 

@@ -19,6 +19,7 @@ from dume.core.errors import InvalidError
 from dume.core.names import normal_key
 from dume.core.values import from_typed
 from dume.gateway.prompt.edits import UNKNOWN
+from dume.gateway.prompt.excerpts import Excerpt
 from dume.gateway.prompt.state import State
 from dume.kinds.cabinet.briefing import is_rule_key
 
@@ -26,6 +27,8 @@ Shown = dict[str, str | None]
 
 _MAX_RESTATED = 64  # keys; the ones that changed last
 _TELLING_CHARACTERS = 4
+_NUMBER = re.compile(r"[\d.]+")
+_WORD = re.compile(r"[^\W_]+")
 _DICTATED_RULE = "dictated rule "
 _RULE_WITHDRAWN = (
     "An earlier dume: rule line does not apply. Follow only the rules that Dume lists."
@@ -81,10 +84,13 @@ def newest_stale(state: State) -> Shown:
 
 
 def names(text: str, entry: str | None) -> bool:
-    """Whether the text has the entry's value, as whole words."""
+    """Whether the text has the entry's value, as whole words. A number may have a unit."""
     value = (entry or "").partition("=")[2].strip('"').casefold()
     folded = text.casefold()
-    return value in folded and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", folded) is not None
+    if value not in folded:
+        return False
+    unit = "[a-z]{0,3}" if _NUMBER.fullmatch(value) else ""
+    return re.search(rf"(?<!\w){re.escape(value)}{unit}(?!\w)", folded) is not None
 
 
 def outdated_in(text: str, state: State) -> Shown:
@@ -100,6 +106,19 @@ def outdated_in(text: str, state: State) -> Shown:
         is_about_it = is_telling or any(word in folded for word in key.casefold().split("_"))
         if is_about_it and names(text, entry) and entry != state.entry(key):
             found[key] = entry
+    return found
+
+
+def overtaken_in(turns: Iterable[Excerpt], state: State) -> Shown:
+    """The keys that these turns speak of without their values, and that were set afterwards."""
+    found: Shown = {}
+    entries = state.block.entries
+    for turn in turns if entries else ():
+        words = set(_WORD.findall(turn.text.upper()))
+        for key, entry in entries.items():
+            is_about_it = words.issuperset(key.split("_")) and not names(turn.text, entry)
+            if is_about_it and state.set_at(key) > turn.revision:
+                found[key] = UNKNOWN
     return found
 
 

@@ -18,6 +18,7 @@ CONVERSATION_BYTES = 8
 TURN_BYTES = 12
 PIECE_CHARACTERS = 800
 HALF_OWNER = 8
+ORDER_BITS = 24  # of an order, which tell apart the turns of one revision
 
 CHAT = "conversation"  # the origin of a turn that was captured
 WINDOW = "window"  # and of one that was stored only because a window dropped it
@@ -91,6 +92,10 @@ class Piece(Struct, frozen=True, omit_defaults=True):
     is_part: bool = False  # of a longer message
     origin: str = CHAT
     name: str = ""
+
+    @property
+    def revision(self) -> int:
+        return self.order >> ORDER_BITS
 
     @property
     def speaker(self) -> str:
