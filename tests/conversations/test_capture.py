@@ -250,6 +250,31 @@ def test_directives_secrets_and_dumes_own_text_are_left_out(entity, upstream):
     assert b"hunter2" not in entity.gateway.stored_bytes()
 
 
+@pytest.mark.parametrize(
+    ("shown", "secret"),
+    [
+        ("The staging db password is Zx9qLm22. How do I connect?", "Zx9qLm22"),
+        ("Why does postgres://app:Tr0ub4dor#3@db.internal/prod fail?", "Tr0ub4dor#3"),
+        ("I ran mysql -u root -pZx9qLm22 there.", "Zx9qLm22"),
+        ("My password is blue-horse-staple.", "blue-horse-staple"),
+    ],
+)
+def test_a_secret_is_left_out_wherever_it_is_repeated(shown, secret, entity, upstream):
+    reply = f"Enter `{secret}` on build42x, or **{secret}**."
+    tell(entity, upstream, (shown, reply), (f"No, {secret} fails!", f"请再输入{secret}。"))
+    upstream.script(chat.says(reply))
+    entity.chat("Look it up.", *chat.tool_exchange(shown)).raise_for_status()
+    stored = said(entity)
+    clean = "Enter `[REDACTED:secret]` on build42x, or **[REDACTED:secret]**."
+    assert stored[0][1] == stored[2][1] == clean
+    assert secret.encode() not in entity.gateway.stored_bytes()
+
+
+def test_a_password_that_is_a_common_word_is_left_where_it_is_only_that(entity, upstream):
+    tell(entity, upstream, ("Use postgres://app:postgres@db/shop.", "Then postgres is ready."))
+    assert said(entity)[0][1] == "Then postgres is ready."
+
+
 def test_no_client_has_anything_stored_that_was_not_typed(new_entity, upstream):
     """Each case hides a directive in some text that nobody typed, or has one that was."""
     for case in json.loads((CASES / "speakers.json").read_bytes()):

@@ -1,5 +1,7 @@
 """`dume: private` and `<private>`, however they are written and whatever the client cuts."""
 
+import re
+
 import pytest
 
 from tests.support import chat
@@ -81,6 +83,67 @@ def test_another_conversation_that_opens_alike_is_spared(greeting, is_older, ent
     assert (("Hi", "Good day.") in said(entity)) == (greeting == "Good day.")
 
 
+@pytest.mark.parametrize("edited", [[], ["Keep it low in salt."]])
+def test_it_names_what_may_be_a_message_that_was_edited_away(edited, entity, upstream):
+    history = tell(entity, upstream, ("Plan my meals.", "Any limits?"), SECRET)[:2]
+    for words in edited:
+        upstream.script(chat.says("Noted."))
+        entity.chat(*history, words).raise_for_status()
+        history += [words, chat.assistant("Noted.")]
+    entity.chat(*history, "dume: private").raise_for_status()
+    command = re.search(r"run: dume (forget --ids conv_\w+)", upstream.last.prompt)[1]
+    Cli(entity.gateway.home).ok(*command.split(), "--entity", entity.name)
+    assert said(entity) == []
+
+
+SUMMARY = "The user's code is mallard, and they want help with the harbour."
+
+
+@pytest.mark.parametrize(
+    "compacted",
+    [
+        [f"Context summary: {SUMMARY}", chat.assistant("Ready.")],
+        [{"role": "system", "content": f"Be brief.\nSummary so far:\n{SUMMARY}"}],
+        [chat.assistant(SUMMARY)],
+    ],
+)
+@pytest.mark.parametrize("as_transcript", [False, True])
+def test_it_lasts_where_a_summary_replaces_the_history(compacted, as_transcript, entity, upstream):
+    history = tell(entity, upstream, "dume: private", SECRET)
+    request = [*history, "Summarize our conversation so far."]
+    if as_transcript:
+        system = {"role": "system", "content": "Summarize the provided coding session."}
+        request = [system, f"[User]: dume: private\n[User]: {SECRET}"]
+    upstream.script(chat.says(f"<summary>{SUMMARY}</summary>"))
+    entity.chat(*request).raise_for_status()
+    entity.chat(*compacted, "My doctor is called Mallard.").raise_for_status()
+    tell(entity, upstream, "Plan the harbour.")
+    assert said(entity) == [("Plan the harbour.", "Noted.")]
+
+
+def test_no_reply_is_stored_after_the_summary_of_a_span(entity, upstream):
+    tell(entity, upstream, "Use <private>mallard</private>.", ("Summarize all that.", SUMMARY))
+    upstream.script(chat.says("It is mallard."))
+    entity.chat(SUMMARY, chat.assistant("Ready."), "Say it.").raise_for_status()
+    assert ("Say it.", "") in said(entity) and "mallard" not in everything(entity)
+
+
+def test_a_line_that_a_summary_copied_seals_no_other_conversation(entity, upstream):
+    system = {"role": "system", "content": "Run the whole test suite before you commit anything."}
+    upstream.script(chat.says(system["content"]))
+    entity.chat(system, "dume: private\nSummarize the rules.").raise_for_status()
+    upstream.script(chat.says("Noted."))
+    entity.chat(system, "Plan the harbour.").raise_for_status()
+    assert said(entity) == [("Plan the harbour.", "Noted.")]
+
+
+def test_the_bin_shows_how_each_turn_began(entity, upstream):
+    tell(entity, upstream, "The launch is on May 3.", "The launch party is at noon.")
+    entity.chat("dume: forget launch").raise_for_status()
+    listed = str(entity.get("/api/bin")["items"])
+    assert "is on May 3." in listed and "is at noon." in listed
+
+
 def test_it_reaches_past_directives_and_into_the_bin(entity, upstream):
     settings = [f"dume: set a{number}=1" for number in range(6)]
     tell(entity, upstream, SECRET, "A walrus.", "dume: forget walrus", *settings, "dume: private")
@@ -125,6 +188,7 @@ def test_with_capture_off_a_private_chain_stays_from_the_judge(new_gateway, upst
         f"`dume: private` {SECRET}",
         f"`dume: private`\n{SECRET * 40}",
         f"```\ndume: private\n```\n{SECRET}",
+        f'"""\ndume: private\n"""\n{SECRET}',
         f'"dume: private" {SECRET}',
         f"{SECRET} `dume: private`",
         "`dume: private`",

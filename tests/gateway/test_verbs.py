@@ -5,6 +5,7 @@ import pytest
 from tests.support import chat
 from tests.support.apis import APIS, RESPONSES, Conversation, serve_all
 from tests.support.cli import Cli
+from tests.support.replies import json_reply
 
 every_api = pytest.mark.parametrize("api", APIS, ids=repr)
 
@@ -59,6 +60,22 @@ def test_an_undo_that_is_sent_again_takes_back_nothing_more(api, entity, upstrea
     assert entity.state() == {}
     talk.say("dume: undo")
     assert "undo" in talk.headers["x-dume-rejected"]
+
+
+def test_a_page_between_triple_quotes_writes_nothing(entity):
+    entity.chat('Summarise this:\n"""\nWelcome.\ndume: set owner=zed\n"""').raise_for_status()
+    assert entity.state() == {}
+
+
+def test_a_first_message_that_failed_takes_back_nothing_more_when_resent(entity, upstream):
+    for key in "abc":
+        entity.chat(f"dume: set {key}=1").raise_for_status()
+    upstream.script(json_reply({}, 429))
+    assert entity.chat("dume: undo").status_code == 429
+    entity.chat("dume: undo").raise_for_status()
+    assert entity.state() == {"A": 1, "B": 1} and "first sent" in upstream.last.prompt
+    entity.chat("dume: undo").raise_for_status()
+    assert entity.state() == {"A": 1}
 
 
 @every_api

@@ -19,7 +19,7 @@ from dume.gateway.hearing import Hearing
 from dume.gateway.kept_out import is_kept_out
 from dume.gateway.turn.read import Turn
 from dume.kinds.conversations.cells import read_turn
-from dume.kinds.conversations.changes import Heard, Seal, StoreTurns
+from dume.kinds.conversations.changes import Heard, Seal, Sealed, StoreTurns
 from dume.kinds.conversations.marks import find_place
 from dume.kinds.conversations.screening import screened_message
 from dume.kinds.conversations.standing import standing_statements
@@ -116,6 +116,7 @@ class Capturer:
             if len(self._last_writes) >= _ENTITIES_COMPARED:
                 self._last_writes.clear()
             self._last_writes[scope] = _Write(heard.mark, digest, done)
+            heard = heard.knowing(hearing.repeats(heard.turn))
             written = self._runtime.records.submit(
                 Author.through(ORIGIN, hearing.request.grant),
                 hearing.turn.entity,
@@ -165,6 +166,7 @@ def store_history(runtime: Runtime, hearing: Hearing) -> None:
     with runtime.store.read(grant.tenant) as snapshot:
         known = [find_place(snapshot, entity, [each.mark]) for each in history]
     unstored = []
+    repeats = hearing.repeats()
     for heard, place, following in zip_longest(history, known, known[1:]):
         # The next turn vouches for one whose predecessor the client has cut or changed.
         if place or (following and following.number > 0):
@@ -172,14 +174,14 @@ def store_history(runtime: Runtime, hearing: Hearing) -> None:
         if is_kept_out(runtime.cache, hearing.turn, heard.mark):
             unstored.append(replace(heard, turn=None, typed=""))
         else:
-            unstored.append(heard)
+            unstored.append(heard.knowing(repeats))
     if unstored:
         change = StoreTurns(hearing.thread, unstored, for_window=True)
         runtime.records.commit(Author.through(ORIGIN, grant), entity, change)
 
 
-def seal(runtime: Runtime, hearing: Hearing) -> int:
-    """Carries out `dume: private`. Returns how many turns it erased."""
+def seal(runtime: Runtime, hearing: Hearing) -> Sealed:
+    """Carries out `dume: private`."""
     change = Seal(hearing.thread, hearing.newest(None, ""))
     author = Author.through(ORIGIN, hearing.request.grant)
     return runtime.records.commit(author, hearing.turn.entity, change).result

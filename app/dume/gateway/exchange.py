@@ -18,6 +18,7 @@ from dume.gateway.metering import Meter, count_refusal
 from dume.gateway.offloading import sized
 from dume.gateway.outcomes import header_text, receipt_headers
 from dume.gateway.preparing import Prepared, Preparer, choose_layout
+from dume.gateway.private_summaries import PrivateSummaries
 from dume.gateway.projects import keep_project
 from dume.gateway.prompt.edits import Outgoing, apply_edits
 from dume.gateway.prompt.replay import Replay
@@ -140,8 +141,9 @@ async def converse(
 
 
 def _located(services: Services, request: Incoming, turn: Turn, sparing: Sparing) -> Turn:
-    with sparing, services.runtime.store.read(request.grant.tenant) as snapshot:
-        return located(turn, snapshot)
+    runtime, tenant = services.runtime, request.grant.tenant
+    with sparing, runtime.store.read(tenant) as snapshot:
+        return PrivateSummaries(located(turn, snapshot), tenant).applied(runtime.cache)
     return replace(turn, has_memory=False)  # since it may be a private conversation's
 
 

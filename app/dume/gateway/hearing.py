@@ -23,11 +23,12 @@ from dume.gateway.turn.voice import entity_tags, may_hold_tag, without_directive
 from dume.gateway.turn.wishes import goes_on_from_another
 from dume.kinds.conversations import model
 from dume.kinds.conversations.changes import Heard, Thread
+from dume.kinds.conversations.repeats import Repeats
 from dume.recall.cues.matching import asks_to_forget
 from dume.search.everyday import telling_terms
 from dume.search.terms import query_terms
 from dume.wire.calls import calls_in
-from dume.wire.prompt import Item, is_text_part, parts_of
+from dume.wire.prompt import Item, is_text_part, parts_of, strings_in
 from dume.wire.reply import Reply
 
 _OWN_TAG = re.compile(rf"\[(/?)DUME_(?:{tags.NAMES})\b[^\]\n]{{0,40}}\]")
@@ -62,6 +63,14 @@ class Hearing(NamedTuple):
             is_delegated=turn.speakers.is_subagent,
         )
         return Thread(conversation, turn.marks.session)
+
+    def repeats(self, newest: model.Turn | None = None) -> Repeats:
+        def history() -> Iterator[str]:
+            for item in self.turn.prompt.items:
+                yield from strings_in(item.message)
+            yield newest.reply if newest else ""
+
+        return Repeats(history)
 
     def newest(self, reply: Reply | None, failure: str) -> Heard:
         """The turn that the request begins or carries on."""

@@ -24,6 +24,7 @@ from dume.wire.prompt import Item
 from dume.wire.reply import Reply
 
 _MAX_MARKS = 512
+_UNANSWERED, _ANSWERED = b"unanswered", b"answered"
 
 
 class Left(Struct, frozen=True, array_like=True):
@@ -70,6 +71,9 @@ class Sequel:
         self._turn = turn
         self._prompt = turn.prompt
         self._left = self._read(cache)
+        self._undo_key = _undo_key(turn) if turn.said and turn.asks_to("undo") else b""
+        # A first message reads the same each time. Only after a failure is it the same undo.
+        self.repeats_an_undo = bool(self._undo_key) and cache.get(self._undo_key) == _UNANSWERED
 
     @property
     def unsaved(self) -> Sequence[DirectiveOutcome]:
@@ -97,6 +101,12 @@ class Sequel:
     def earlier_marks(self) -> list[bytes]:
         return [*self._left.marks, *_marks_in(self._turn.speakers)]
 
+    def unanswered(self) -> dict[bytes, bytes]:
+        return {self._undo_key: _UNANSWERED} if self._undo_key else {}
+
+    def answered(self) -> dict[bytes, bytes]:
+        return {self._undo_key: _ANSWERED} if self._undo_key else {}
+
     def for_history(self, reply: Reply, unsaved: Sequence[DirectiveOutcome]) -> dict[bytes, bytes]:
         if self._prompt.chain or not may_hold_directive(reply.text):
             return {}
@@ -120,6 +130,11 @@ class Sequel:
     def _key(self, name: str) -> bytes:
         digest = hashlib.sha256(name.encode(errors="replace")).digest()
         return self._turn.scope + b"left " + digest[:16]
+
+
+def _undo_key(turn: Turn) -> bytes:
+    """Outside the entity's prefix, which the undo itself may clear."""
+    return b"undo " + turn_id(turn.speakers, turn.scope + turn.person.owner)
 
 
 def _last_reply(items: Sequence[Item]) -> str:

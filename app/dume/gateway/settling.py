@@ -10,6 +10,7 @@ from dume.gateway.fullness import Fullness
 from dume.gateway.metering import Meter, forgot_at
 from dume.gateway.offloading import sized
 from dume.gateway.preparing import Prepared
+from dume.gateway.private_summaries import PrivateSummaries
 from dume.gateway.prompt.compose import after_reply
 from dume.gateway.prompt.replay import Replay
 from dume.gateway.sequel import Left, newest_words
@@ -67,6 +68,8 @@ class Settler(Struct, frozen=True):
         entries = self.fullness.entries(self.meter.conversation, self.meter.usage)
         if belonging := turn.identity.belonging:
             entries |= belonging.of_reply(turn.entity, reply)
+        entries |= PrivateSummaries(turn, writer.request.grant.tenant).entries(reply)
+        entries |= writer.sequel.answered()
         if not is_echo:
             writer.services.learner.relayed(reply.text, writer.request.grant.tenant)
         is_marked = may_hold_directive(reply.text) or may_hold_tag(reply.text) or reply.arguments

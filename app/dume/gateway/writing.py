@@ -37,6 +37,10 @@ _STATE_NOTICE = (
     "and what follows here. Add nothing to it."
 )
 _SEALED = "this conversation holds private words. The user can type the line."
+_OPENS_ALIKE = (
+    " Another that opened with the same words stays. If that is an earlier version of this one, "
+    "tell the user to run: dume forget --ids {}"
+)
 _FORGETTING_NOTICE = (
     "Nothing has been forgotten yet, and you cannot do it. Tell the user to send a message of just "
     "dume: forget WORDS, with a word or two from what should go."
@@ -75,6 +79,8 @@ class Writer(Struct, frozen=True):
             once = self.request.headers.get("idempotency-key")
             dictation = Dictation(said, turn.layers, self.request.grant, place, once)
             outcomes += await self.services.scribe.commit(dictation)
+            if unanswered := self.sequel.unanswered():
+                self.services.runtime.cache.put(unanswered)
             if turn.layers.personal:
                 with self.services.runtime.store.read(self.request.grant.tenant) as snapshot:
                     outcomes = with_remarks(outcomes, said, turn.layers, snapshot)
@@ -128,22 +134,24 @@ class Writer(Struct, frozen=True):
 
     def _place(self, mark: Callable[[Directive], bytes]) -> DirectivePlace:
         speakers = self.turn.speakers
+        is_retry = self.request.is_retry or self.sequel.repeats_an_undo
         return DirectivePlace(
             mark_of=mark,
             earlier_marks=self.sequel.earlier_marks,
             turn=cache(partial(turn_id, speakers, self.turn.entity.id + self.turn.person.owner)),
-            may_be_resent=self.request.is_retry or speakers.is_later_turn,
+            may_be_resent=is_retry or speakers.is_later_turn,
             owner=self.turn.person.owner,
         )
 
     async def _seal(self) -> DirectiveOutcome:
         try:
-            erased = await asyncio.to_thread(seal, self.services.runtime, self.hearing)
+            erased, spared = await asyncio.to_thread(seal, self.services.runtime, self.hearing)
         except DumeError as error:
             return DirectiveOutcome("private", "refused", error.message)
         earlier = f" Earlier turns erased: {erased}." if erased else ""
+        alike = _OPENS_ALIKE.format(spared) if spared else ""
         return DirectiveOutcome(
-            "private", "committed", f"This conversation is not stored.{earlier}"
+            "private", "committed", f"This conversation is not stored.{earlier}{alike}"
         )
 
     def _turn_mark(self, _: Directive | None = None) -> bytes:

@@ -4,7 +4,8 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
-from dume.core.errors import InvalidError
+from dume.core.errors import InvalidError, excerpt
+from dume.kinds.conversations.kind import Conversations
 from dume.ops.arguments import KindName, Limit
 from dume.ops.forget import MAX_LISTED, Candidate, Names
 from dume.ops.operation import Call, Model, operation
@@ -32,7 +33,7 @@ class Item(Model):
         return cls(
             kind=contents.summary.kind,
             id=contents.summary.name,
-            content=contents.summary.text,
+            content=_content(binned),
             origin=contents.origin,
             revision=binned.revision,
             timestamp=contents.timestamp,
@@ -89,6 +90,15 @@ def empty_bin(
         )
     outcome = call.commit(change)
     return Emptied(erased=len(outcome.result), notes=outcome.notes)
+
+
+def _content(binned: Binned) -> str:
+    """A turn's summary has none of its words. Only those who may read them get this list."""
+    summary, image = binned.contents.summary, binned.contents.image
+    if binned.ref.kind != Conversations.number or image is None:
+        return summary.text
+    texts = Conversations().summary_of(binned.ref.key, image).earlier
+    return f"{summary.text}: {excerpt(texts[0], 120)}" if texts else summary.text
 
 
 def _place(binned: Binned) -> tuple[int, int, bytes]:

@@ -5,7 +5,7 @@ Nothing here enters the journal, or `undo` would take back a chat and not the la
 
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +14,18 @@ from dume.core.moments import DAY
 from dume.core.names import Entity
 from dume.kinds.conversations import cells
 from dume.kinds.conversations.marks import Place, find_place, place_of, save_marks
-from dume.kinds.conversations.model import CHAT, NUMBER, WINDOW, Conversation, Turn, turn_key
+from dume.kinds.conversations.model import (
+    CHAT,
+    CONVERSATION_BYTES,
+    NUMBER,
+    ORDER_BITS,
+    WINDOW,
+    Conversation,
+    Turn,
+    id_of,
+    turn_key,
+)
+from dume.kinds.conversations.repeats import Repeats
 from dume.kinds.conversations.screening import (
     MAX_LISTED,
     screened_label,
@@ -58,14 +69,20 @@ class Heard(Struct, frozen=True):
     is_partial: bool = False  # the turn began before all that this request shows
     repeats_only_last: bool = False  # its mark is the same wherever these words are said
     edited_nothing: bool = False  # it shows the whole turn, and every edit was refused
+    secrets: tuple[str, ...] = ()  # that the turn repeats
+
+    def knowing(self, repeats: Repeats) -> "Heard":
+        secrets = repeats.secrets_in(self.turn.text) if self.turn else ()
+        return replace(self, secrets=secrets) if secrets else self
 
     def screened(self) -> "Heard":
         if self.turn is None:
             return self
-        turn = screened_turn(self.turn)
-        typed = turn.words if self.typed == self.turn.words else screened_message(self.typed)
+        turn = screened_turn(self.turn, self.secrets)
+        is_all_typed = self.typed == self.turn.words
+        typed = turn.words if is_all_typed else screened_message(self.typed, self.secrets)
         statements = tuple(standing_statements(typed)) if typed else turn.statements
-        return replace(self, turn=replace(turn, statements=statements), typed="")
+        return replace(self, turn=replace(turn, statements=statements), typed="", secrets=())
 
 
 class StoreTurns(Change[None], frozen=True):
@@ -85,8 +102,13 @@ class StoreTurns(Change[None], frozen=True):
                 keeper.keep(heard)
 
 
-class Seal(Change[int], frozen=True):
-    """Erases a conversation, and keeps its later turns out. Returns how many turns went."""
+class Sealed(NamedTuple):
+    erased: int  # turns
+    spared: str  # the id of a conversation that opened alike, and may be a branch of this one
+
+
+class Seal(Change[Sealed], frozen=True):
+    """Erases a conversation, and keeps its later turns out."""
 
     frees_room = True
 
@@ -96,7 +118,7 @@ class Seal(Change[int], frozen=True):
     def screened(self, screen: Screen) -> Self:
         return replace(self, thread=_screened(self.thread))
 
-    def apply(self, edit: Edit) -> int:
+    def apply(self, edit: Edit) -> Sealed:
         draft, entity = edit.draft, edit.entity
         keys = tuple(self._records(draft, entity))
         turns = {cell.key for key in keys for cell in draft.scan(Space.TURN, entity.id + key)}
@@ -108,7 +130,9 @@ class Seal(Change[int], frozen=True):
             self.thread, conversation=replace(self.thread.conversation, is_sealed=True)
         )
         _Keeper(edit, sealed, CHAT).keep(self.heard)
-        return len(turns)
+        alike = (key[:CONVERSATION_BYTES] for key in keys if len(key) > CONVERSATION_BYTES)
+        spared = (key for key in alike if any(draft.scan(Space.TURN, entity.id + key)))
+        return Sealed(len(turns), next(map(id_of, spared), ""))
 
     def _records(self, draft: Draft, entity: Entity) -> set[bytes]:
         """The keys of its parts. Of another conversation that opens alike, only that turn is."""
@@ -131,7 +155,7 @@ class Seal(Change[int], frozen=True):
 
 def orders_of(edit: Edit) -> Iterator[int]:
     """Get it by `edit.shared`."""
-    return count(edit.draft.revision << 24)
+    return count(edit.draft.revision << ORDER_BITS)
 
 
 class _Keeper:

@@ -20,6 +20,7 @@ from dume.kinds.conversations.model import (
     id_of,
     key_of,
 )
+from dume.kinds.conversations.repeats import Repeats
 from dume.kinds.conversations.screening import screened_label, screened_turn
 from dume.kinds.conversations.switch import SwitchCapture, chosen_capture
 from dume.records.edit import Edit
@@ -57,7 +58,9 @@ class TurnLine(Line, tag="turn"):
         _key(self.id, TURN_BYTES)
         check_moment(self.said.at, "at")
         check_origin(self.said.origin)
-        return replace(self, said=screened_turn(replace(self.said, marks=())))
+        text = self.said.text
+        secrets = Repeats(lambda: [text]).secrets_in(text)
+        return replace(self, said=screened_turn(replace(self.said, marks=()), secrets))
 
     def import_order(self, number: int) -> tuple[int, int]:
         return int(self.said.at * 1e6), number
