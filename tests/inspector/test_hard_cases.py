@@ -284,6 +284,19 @@ def test_a_blocked_socket_gives_way_to_events_and_then_to_polling(phone, entity)
         phone.route("**/api/events*", lambda route: route.abort())
 
 
+def test_nothing_moves_under_a_finger_when_the_connection_changes(phone, new_gateway):
+    def places():
+        return [phone.locator(each).bounding_box() for each in ("#entity", "#ingest", "nav")]
+
+    gateway = new_gateway().start()
+    phone.goto(address(gateway.entity("shop"), "memory"))
+    expect(phone.locator("#live")).to_have_text("live")
+    when_live = places()
+    gateway.stop()
+    expect(phone.locator("#live")).to_have_text("reconnecting")
+    assert places() == when_live
+
+
 def test_limits_keys_and_personal_registers(page, new_gateway, tmp_path):
     gateway = new_gateway()
     dume = Cli(gateway.home)
