@@ -21,6 +21,7 @@ from dume.core.redaction import (
     formats,
     headers,
     kubernetes,
+    lists,
     logins,
     manifests,
     mentions,
@@ -28,6 +29,7 @@ from dume.core.redaction import (
     sentences,
     sql,
     tables,
+    wrapping,
 )
 from dume.core.redaction.scanning import (
     Cue,
@@ -81,10 +83,12 @@ def _named_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
                 last = secret
                 yield secret
                 yield from sentences.alternatives(text, mention, secret)
+                yield from wrapping.further_parts(text, secret)
                 break
     yield from tables.table_secrets(text, mentioned)
     yield from tables.spaced_columns(text, mentioned)
     yield from tables.inserted(text, mentioned)
+    yield from lists.listed_secrets(text, mentioned)
 
 
 # Where two finders agree on a secret, the earlier one names its kind.

@@ -16,11 +16,12 @@ from dume.core.redaction.values import (
     passphrase_end,
     says_where,
 )
+from dume.core.redaction.wrapping import wrapped_string
 
 OPERATOR = Pattern(
     r"""(?:\\?["']\]?|\*\*|`|\[\d*+\])?"""
     r"(?:(?: \{ get;[\w ;]*+\}|: ?[\w\[\]|&'?. ]{3,32}?"
-    r"| (?i:string|as string|n?varchar\(\d++\)))(?= = ))?"
+    r"| (?i:string|as string|n?varchar\(\d++\)))(?= =\s))?"
     r"(?P<operator>[ \t]*+(?::=|\?=|=>|<-(?= )|[=!]==?(?= ?[\"'])|=(?!=)|:(?!:)|：)"
     r"(?:\*\*(?= ))?[ \t]*+)"
 )
@@ -64,7 +65,9 @@ def assigned(text: str, mention: Mention) -> Secret | None:
     braced = _BRACED.match(text, found.end())
     if braced and _is_odbc(text, mention, braced[1]):
         return Secret(*braced.span(1), kind)
-    literal = literal_at(text, _own_value(text, mention, found.end()))
+    literal = wrapped_string(text, mention, found)
+    if literal is None:
+        literal = literal_at(text, _own_value(text, mention, found.end()))
     if literal is None or not mention.holds(literal):
         return None
     operator = found["operator"].replace("**", "")

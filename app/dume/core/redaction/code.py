@@ -6,6 +6,7 @@ from dume.core.redaction.mentions import Mention
 from dume.core.redaction.names import secret_name
 from dume.core.redaction.scanning import Pattern, Secret
 from dume.core.redaction.values import looks_like_password
+from dume.core.redaction.wrapping import value_start
 
 STRING = r"""(?:"(?:[^"\\\n]|\\.){0,200}+"|'(?:[^'\\\n]|\\.){0,200}+')"""
 ARGUMENT = (
@@ -54,7 +55,7 @@ def default_value(text: str, mention: Mention) -> Secret | None:
     assignment = OPERATOR.match(text, mention.end)
     if assignment is None:
         return None
-    start = assignment.end()
+    start = value_start(text, mention, assignment)
     if variable := _SHELL_VARIABLE.match(text, start):
         return _shell_default(text, mention, variable.end())
     for pattern in (_LOOKUP, _WRAPPER, _OPERAND):

@@ -12,9 +12,11 @@ LATIN_NAMES = any_of(
 )
 # These also mean something else, such as a key or a word.
 DOUBTFUL_NAMES = any_of("clave parol[aă](?:m|sı)? mdp")
+PLURAL_NAMES = any_of("passwörter kennwörter wachtwoorden contrase[ñn]as senhas mots.de.passe")
 LATIN_CUES = (
     Cue("htwoord", after="wac"),
     Cue("kennwort"),
+    Cue("kennw?rter"),
     Cue("passord"),
     Cue("passe", followed_by=r"(?:(?<=de[ _]passe)|(?<=depasse)|(?<=palavra-passe))"),
     Cue("parol", followed_by=r"[a?]"),
@@ -34,7 +36,7 @@ LATIN_CUES = (
 )
 # Words that have no cue: they are looked for in any text that goes beyond ASCII.
 OTHER_NAMES = (
-    r"парол[ьяюе]м?|Парол[ьяюе]м?|ПАРОЛЬ|κωδικός(?: πρόσβασης)?|Κωδικός(?: πρόσβασης)?|密[码碼]"
+    r"парол[ьяюеи]м?|Парол[ьяюеи]м?|ПАРОЛЬ|κωδικός(?: πρόσβασης)?|Κωδικός(?: πρόσβασης)?|密[码碼]"
     r"|口令|パスワード|暗証番号|비밀번호|비번|패스워드|암호(?!화)"
     r"|كلمة (?:المرور|السر|مرور)|رمز عبور|סיסמ[הא]"
     r"|पासवर्ड|পাসওয়ার্ড|รหัสผ่าน"

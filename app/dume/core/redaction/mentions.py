@@ -60,7 +60,7 @@ _NAME_REST = Pattern(
     rf"|{_LETTER}*+)(?:-{_LETTER}++)*+(?:\.(?:prod|dev|test|value|key|\d)\b)?"
 )
 _FIRST_WORDS = Pattern(
-    rf"(?i)\b(?:mot de|mật|{OWNER}|refresh|bearer|oauth|session|bot|wi-?fi|wpa2?|network) \Z"
+    rf"(?i)\b(?:mots? de|mật|{OWNER}|refresh|bearer|oauth|session|bot|wi-?fi|wpa2?|network) \Z"
 )
 _OF_AN_ACCOUNT = Pattern(rf"(?i)\b(?:{ACCOUNT}|wi-fi|prod|staging) \Z")
 _HAS_FIRST_WORDS = frozenset({"key", "token", "passe", "khẩu"})

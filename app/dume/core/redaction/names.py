@@ -79,6 +79,7 @@ _NAMES = tuple(
         ),
         (languages.LATIN_NAMES, PASSWORD),
         (rf"(?:^|_)(?:pass|pwd?|pswd?|passwords|{languages.DOUBTFUL_NAMES})", PERHAPS_PASSWORD),
+        (languages.PLURAL_NAMES, PERHAPS_PASSWORD),
         (r"(?:^|_)pin(?:_?number)?", SecretName("pin", False)),
         (r"(?:^|_)pin_?code", SecretName("pin", False, most_digits=5)),  # India's postcodes have 6
         (r"secret", SecretName("secret", True)),
