@@ -89,6 +89,11 @@ def test_digits_can_be_a_secret(shape):
     assert holes(shape.replace("§", "4711")) == shape
 
 
+@pytest.mark.parametrize("shape", ["WLAN-Schlüssel: §", "WPA key: §", "WiFi: HomeNet\nKey: §"])
+def test_a_routers_key_may_be_a_long_number(shape):
+    assert holes(shape.replace("§", "48291736550182947710")) == shape
+
+
 @pytest.mark.parametrize(
     ("key", "value"),
     [

@@ -26,6 +26,7 @@ from dume.core.redaction import (
     manifests,
     mentions,
     names,
+    sections,
     sentences,
     sql,
     tables,
@@ -106,6 +107,9 @@ _FINDERS: dict[Finder, Sequence[Cue]] = {
     sql.identified_by: sql.CUES,
     calls.call_secrets: calls.CUES,
     logins.login_pairs: logins.CUES,
+    logins.login_settings: logins.SETTING_CUES,
+    logins.address_logins: logins.ADDRESS_CUES,
+    sections.section_keys: sections.CUES,
     kubernetes.secret_data: kubernetes.CUES,
     manifests.sensitive_defaults: manifests.SENSITIVE_CUES,
 }

@@ -17,6 +17,8 @@ CUES = (
     Cue("credential", followed_by=r"s?\("),
     Cue("basic(", after="."),
     Cue("connect", followed_by=f"(?:(?<=sqli_connect)|(?<=sql_connect)|(?<=tconnect)ion){_OPENS}"),
+    *(Cue("connect", after, _OPENS) for after in ("mysql.", "mysqldb.", "mssql.", "dbi->")),
+    Cue("sequelize", followed_by=_OPENS),
     Cue("pdo", followed_by=_OPENS),
     Cue("ysqli", after="m", followed_by=_OPENS),
     Cue("pw", followed_by=r"(?:_set)?\("),
@@ -33,7 +35,7 @@ _CALLEES = (
         r"(?i)(?:(?:\b|(?:basic|digest|ntlm|proxy|http|password|plain|login)_?)auth(?:enticat\w++)?"
         r"|login|credentials?|(?:tokens|credentials)\.basic|pw_set|wifi\.begin|jwt\.(?:sign|encode|decode))\Z"
     ),
-    Pattern(r"(?i)(?:connect(?:ion)?|\bpdo|\bmysqli|create_(?:super)?user)\Z"),
+    Pattern(r"(?i)(?:connect(?:ion)?|\bpdo|\bmysqli|sequelize|create_(?:super)?user)\Z"),
 )
 _CALL = Pattern(r"""([\w.]*+)(?:["']? ?[=:]? ?[(\[]\s*+| (?='))""")
 _SKIPPED = Pattern(rf"{ARGUMENT},\s*+")

@@ -57,11 +57,12 @@ _PROGRAM = Pattern(
     + r")(?![\w:/-])"
 )
 _AN_OPTION = r"""(?<=[ "']-.)"""
+_A_VALUE = r"""(?: |["'](?:\S{4}|,\s++["']))"""
 _A_LOGIN = r"""["', ]*+[\w.@+\\-]{0,64}+[:%,]"""
 CUES = (
     Cue("-p", followed_by=_AN_OPTION),
     Cue("-hp"),
-    *(Cue(f"-{letter}", followed_by=rf"""{_AN_OPTION}(?: |["']\S{{4}})""") for letter in "abknswx"),
+    *(Cue(f"-{letter}", followed_by=_AN_OPTION + _A_VALUE) for letter in "abknswx"),
     Cue("-u", followed_by=_A_LOGIN),
     Cue("curl", followed_by=r"(?:\.exe)? "),
     Cue("--", followed_by="user|proxy-user|auth|body|value|secret-string|from-literal"),
@@ -88,7 +89,7 @@ _WORD = Pattern(
 )
 _MOST_WORDS = 40
 _REACH = 1000
-_CONTINUED = ("\\\n", "\\\r\n", "^\n", "^\r\n", " `\n", " `\r\n")
+_CONTINUED = ("\\\n", "\\\r\n", "^\n", "^\r\n", " `\n", " `\r\n", '",\n', '",\r\n')
 _PORTS = Pattern(r"[\d.]++(?::\d++)++(?:/\w++)?")
 _USER_AND = Pattern(r"[^:%,=]*+[:%,=]")
 _STAND_IN = Pattern(r"(?i)<.*|(?:my|the|new|user)?[_-]?(?:pass(?:word|wd)?|pwd|token|api_?key)")

@@ -8,6 +8,7 @@ LATIN_NAMES = any_of(
     passwort kennwort passord(?:et)? mot_?de_?passe palavra_passe wachtwoord contrase[ñn]a senha
     has[łl]o heslo lösenord(?:et)? adgangskoden? kodeord jelsz[óo] jelszavam
     [şŞ]ifre(?:m|si|niz)? kata_sandi mật_khẩu lozinka
+    (?:wlan|wi_?fi|wpa2?|netzwerk|sicherheits)_?schl(?:ü|ue)ssel
     """
 )
 # These also mean something else, such as a key or a word.
@@ -17,6 +18,7 @@ LATIN_CUES = (
     Cue("htwoord", after="wac"),
     Cue("kennwort"),
     Cue("kennw?rter"),
+    Cue("schl", followed_by=r"(?:\?|ue)ssel"),
     Cue("passord"),
     Cue("passe", followed_by=r"(?:(?<=de[ _]passe)|(?<=depasse)|(?<=palavra-passe))"),
     Cue("parol", followed_by=r"[a?]"),

@@ -33,7 +33,8 @@ class SecretName(NamedTuple):
         if self.certain:
             return True
         if self.kind == "password":
-            return looks_like_password(value)
+            # A router's key is often a long number.
+            return looks_like_password(value) or (value.isdecimal() and len(value) >= 16)
         if self.kind == "pin":
             return value.isdecimal() and 4 <= len(value) <= self.most_digits
         if not looks_random(value) or _COOKIE.match(value):
@@ -83,7 +84,7 @@ _NAMES = tuple(
         (r"(?:^|_)pin(?:_?number)?", SecretName("pin", False)),
         (r"(?:^|_)pin_?code", SecretName("pin", False, most_digits=5)),  # India's postcodes have 6
         (r"secret", SecretName("secret", True)),
-        (rf"(?:^|_){OWNER}_?key", SecretName("api_key", True)),
+        (rf"(?:^|_){OWNER}_{{0,2}}key", SecretName("api_key", True)),
         (
             rf"(?:^|_)(?:{OWNER}|refresh|bearer|oauth|session|bot|vault|ci)_?token",
             SecretName("token", True),
