@@ -77,6 +77,26 @@ def test_a_passphrase_goes_whole(shape):
     assert holes(shape.replace("§", "correct horse battery staple")) == shape
 
 
+@pytest.mark.parametrize("secret", ["blue-horse-staple", "correct-horse-battery-staple"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "Your temporary password is §. Please change it.",
+        "Hello Ana, your password is § for now",
+        "Das WLAN-Passwort lautet §",
+        "Ich habe das Passwort auf § geändert.",
+        "Le mot de passe du wifi est §.",
+        "La clave del wifi es §",
+        "Hasło do wifi to §",
+        "Пароль от вайфая §",
+        "密码是§",
+        "パスワードは§です",
+    ],
+)
+def test_a_passphrase_with_hyphens_goes_in_any_language(shape, secret):
+    assert holes(shape.replace("§", secret)) == shape
+
+
 @pytest.mark.parametrize("secret", ["p4ss", "python123", "blake2024", "salsa99", "x1y2"])
 def test_a_password_may_begin_like_an_algorithm(secret):
     assert holes(f"try the password {secret} there") == "try the password § there"

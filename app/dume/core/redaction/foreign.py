@@ -11,6 +11,7 @@ from dume.core.redaction.speech import looks_secret, sentence_end, word_at
 from dume.core.redaction.values import (
     MARKER_START,
     could_be_password,
+    is_joined_passphrase,
     is_technical,
 )
 
@@ -23,6 +24,9 @@ _GRAMMAR = Pattern(
 _IS = Pattern(
     rf"(?i)(?: \S++){{0,4}}? {languages.IS}(?: ?:)? | ?{languages.ATTACHED_IS}[:：]? ?| [-–—] "
 )
+_OF_SOMETHING = Pattern(rf"(?i) (?:{'|'.join(sorted(languages.OF))})(?: [^\s:]++){{1,3}} ?: ++")
+_NOTE_START = Pattern(r"\W*+(?:\w++[ -])?")
+_PLAIN_WORD = Pattern(r"[A-Za-z0-9]{4,}+|[a-z]{3,}+(?:-[a-z]{3,}+)++")
 _MY = Pattern(rf"(?i)\b{languages.MY} (?:\w++ )?\Z")
 _AS = Pattern(rf"(?i)(?<![!-~])[!-~]++(?: {languages.AS} (?:\w++ )?| ?(?:作为|作為|を))\Z")
 _STATE = Pattern(f"(?i){languages.STATES}")
@@ -58,6 +62,8 @@ def _first_likely(text: str, mention: Mention) -> Literal | None:
             is_number = literal.value.isdecimal() and len(literal.value) >= 6
             if looks_secret(mention, literal) or (is_number and mention.secret.certain):
                 return literal
+            if mention.secret.kind == "password" and is_joined_passphrase(literal.value):
+                return literal
         previous = word[0].lower()
     return None
 
@@ -72,7 +78,8 @@ def _is_a_place(text: str, literal: Literal, end: int) -> bool:
 
 
 def _plain_abroad(text: str, mention: Mention) -> Literal | None:
-    link = _IS.match(text, mention.end)
+    labelled = _OF_SOMETHING.match(text, mention.end)
+    link = labelled or _IS.match(text, mention.end)
     literal = link and word_at(text, link.end())
     if not (link and literal and mention.secret.certain and mention.holds(literal)):
         return None
@@ -81,7 +88,14 @@ def _plain_abroad(text: str, mention: Mention) -> Literal | None:
         return None
     if literal.is_quoted:
         return literal
-    if not (value.isascii() and value.isalnum() and len(value) >= 4) or is_technical(value):
+    if not _PLAIN_WORD.fullmatch(value) or is_technical(value):
         return None
+    if labelled:
+        return literal if literal.ends_line(text) and _opens_note(text, mention) else None
     is_told = _MY.before(text, mention.start, 40) or not link[0].startswith(" ")
     return literal if is_told and _CLAUSE_END.match(text, literal.end) else None
+
+
+def _opens_note(text: str, mention: Mention) -> bool:
+    """Further into a line, the colon more often brings the reason for an error."""
+    return _NOTE_START.fullmatch(text, line_start(text, mention.start), mention.start) is not None

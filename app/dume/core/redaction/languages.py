@@ -74,6 +74,7 @@ STATES = (
         """
         falsch richtig korrekt leer weg sicher unsicher geheim schwach stark kurz lang neu alt
         optional erforderlich abgelaufen unbekannt vergessen gleich gut ok
+        keine?s? aucun ninguna nenhuma nessuna geen brak
         faux bon vide faible fort court long requis obligatoire invalide valide incorrect correct
         facultatif nul simple perdu inconnu
         débil fuerte corta larga buena mala nueva segura insegura vacía obligatoria necesaria

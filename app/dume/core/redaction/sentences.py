@@ -17,6 +17,7 @@ from dume.core.redaction.values import (
     EXPRESSION,
     MARKER_START,
     could_be_password,
+    is_joined_passphrase,
     is_technical,
     looks_like_password,
     looks_random,
@@ -41,10 +42,14 @@ _QUALIFIER = Pattern(
 )
 _OTHER_CLAUSE = Pattern(r"(?i), |\b(?:and|but|if|when|because|so|is|was|are|where|whose|or)\b")
 _CHANGE_BEFORE = Pattern(rf"(?i)\b(?:{_CHANGED}|changing|(?:re)?setting) (?:\S++ ){{0,4}}\Z")
-_OWNED = Pattern(r"(?i)(?:\b(?:my|our|his|her|their|the)|\w['’]s) (?:[\w.-]++ ){0,3}\Z")
+# A bare "your password" mostly opens advice or an error.
+_OWNED = Pattern(
+    r"(?i)(?:\b(?:my|our|his|her|their|the|your [\w-]++)|\w['’]s) (?:[\w.-]++ ){0,3}\Z"
+)
 _CLAUSE_END = Pattern(
     r"""(?i)[.!?,;)"'”]*+[ \t]*+(?:[\r\n]|\\n|\Z)|[.!?,;)"'”]++[\s}\]]| [-–—(]"""
     r"| (?:and|but|so|if|please|btw|now|thanks|lol|by the way|in case|i think)\b"
+    r"| (?:yesterday|today|tonight|earlier|(?:this|last) \w++|on \w+day)(?:[.!,]|\s*+(?:\n|\Z))"
 )
 
 _IT_IS = Pattern(
@@ -141,6 +146,9 @@ def _plain(text: str, mention: Mention, literal: Literal, link: re.Match[str]) -
         return literal if looks_like_password(value) else None
     if mention.name.endswith("passwd"):  # mostly the program
         return None
+    is_last_word = not _FOLLOWED_BY_NOUN.match(text, literal.end)
+    if is_joined_passphrase(value) and is_last_word and not link["sign"]:
+        return literal
     if link["sign"]:
         is_told = ":" in link["sign"] and literal.ends_line(text) and mention.name.isalpha()
     else:

@@ -80,6 +80,7 @@ _UNBROKEN = Pattern(r"[A-Za-z0-9+/%]{16}")
 _DIGEST = Pattern(r"(?i)(?:sha\d+[-:])?[0-9a-f-]++")
 NAMES_A_SECRET = Pattern(r"(?i)pass|pwd|secret|token|key")
 _TEMPLATE = Pattern(r"""(?:%[sr]|\$?\{[\w.]*+\}|\\[nrt]|[ ,:/*])++|["'] ?[+.&|].*[+.&|] ?["']""")
+_JOINED_WORDS = Pattern(r"[a-z]{3,12}+(?:-[a-z]{3,12}+){2,9}+")
 _PLAIN_WORDS = Pattern(r"[a-z]{2,}+(?: [a-z]{2,}+){2,23}+(?=[.,;!]?[ \t]*+(?:[\r\n]|\Z)|[.,;!] )")
 
 
@@ -138,6 +139,16 @@ def is_digest(value: str) -> bool:
 def could_be_password(word: str) -> bool:
     """For a place where the grammar expects one: anything but an everyday word or a stand-in."""
     return len(word) >= 3 and not (is_blank(word) or is_everyday(word) or is_template(word))
+
+
+def is_joined_passphrase(word: str) -> bool:
+    """Three or more unrelated words with hyphens between them."""
+    if not _JOINED_WORDS.fullmatch(word) or NAMES_A_SECRET.search(word):
+        return False
+    if is_blank(word) or is_technical(word):
+        return False
+    parts = word.split("-")
+    return FUNCTION_WORDS.isdisjoint(parts) and not all(map(is_everyday, parts))
 
 
 def passphrase_end(text: str, start: int) -> int | None:
