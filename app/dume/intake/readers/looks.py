@@ -12,6 +12,11 @@ from dume.core.redaction import redact
 
 Shift: TypeAlias = Literal["", "raised", "lowered", "note"]
 
+# An invisible separator, which a formula puts at its edges. It becomes a space where the two sides
+# would otherwise run together, so that 2 and 1/2 do not read 21/2.
+GAP = "\u2063"
+_NEEDED_GAP = re.compile(rf"(?<=[\w∞\u0305]){GAP}++(?=[\w(√⁻^])")
+
 _FIGURES = "0123456789+-−–=(),"
 _SMALL = {
     "raised": str.maketrans(_FIGURES, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾,"),
@@ -50,7 +55,7 @@ def as_seen(runs: Iterable[Run]) -> str:
     """A paragraph's text, from its pieces."""
     shown = [(text, look) for text, look in runs if text and not look.hidden]
     if all(look == PLAIN for _, look in shown):
-        return "".join(text for text, _ in shown)
+        return _spaced("".join(text for text, _ in shown))
     text = _with_strikes(shown)
     if "~~" not in text:
         return text
@@ -60,6 +65,12 @@ def as_seen(runs: Iterable[Run]) -> str:
     if secrets and secrets & _words(redact(text).text):
         return standing
     return text
+
+
+def _spaced(text: str) -> str:
+    if GAP not in text:
+        return text
+    return _NEEDED_GAP.sub(" ", text).replace(GAP, "")
 
 
 def _words(text: str) -> set[str]:
@@ -87,7 +98,7 @@ def _with_shifts(runs: Iterable[Run]) -> str:
             runs_on = text.endswith(words) and following[:1].isalnum()
             text = text.replace(words, shifted(words, shift, runs_on=runs_on), 1)
         pieces.append(text)
-    return "".join(pieces)
+    return _spaced("".join(pieces))
 
 
 def shifted(words: str, shift: Shift, *, runs_on: bool = False) -> str:

@@ -10,6 +10,7 @@ from dume.intake.readers.tables import Grid, add_table
 from dume.intake.readers.xml_parts import attribute, outermost
 
 _FALLBACK = ("Fallback",)  # a second copy, for older programs
+_EQUATIONS = ("oMath", "oMathPara")
 
 
 def add_drawing(blocks: Blocks, root: Element) -> None:
@@ -35,10 +36,10 @@ def _cell(cell: Element) -> str:
 
 def _paragraph(paragraph: Element) -> str:
     runs: list[Run] = []
-    for element in outermost(paragraph, ("r", "fld", "br", "oMath"), _FALLBACK):
+    for element in outermost(paragraph, ("r", "fld", "br", *_EQUATIONS), _FALLBACK):
         if element.tag == "br":
             runs.append(("\n", PLAIN))
-        elif element.tag == "oMath":
+        elif element.tag in _EQUATIONS:
             runs.append((equation_text(element), PLAIN))
         else:
             runs.append((_run_text(element), _look(element.find("rPr"))))

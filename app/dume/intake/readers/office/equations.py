@@ -1,42 +1,56 @@
-"""Equations in Word and PowerPoint, on one line."""
+"""Equations in Word, PowerPoint and Excel, on one line."""
 
-import re
 from xml.etree.ElementTree import Element
 
-from dume.intake.readers.looks import shifted
+from dume.intake.readers import formulas
+from dume.intake.readers.looks import GAP
 from dume.intake.readers.xml_parts import attribute
 
-_ONE_TERM = re.compile(r"[\w.]+")
+_OFF = ("0", "false", "off")
 
 
-def equation_text(element: Element | None) -> str:
-    if element is None or element.tag == "del":
+def equation_text(element: Element) -> str:
+    tag = element.tag
+    if tag in ("del", "moveFrom"):
         return ""
-    if element.tag == "t":
+    if tag == "t":
         return element.text or ""
-    if element.tag == "f":
-        return f"{_term(element.find('num'))}/{_term(element.find('den'))}"
-    if element.tag == "rad":
-        return f"{equation_text(element.find('deg'))}√{_term(element.find('e'))}"
-    if element.tag == "d":
-        opening = attribute(element.find("dPr/begChr"), "val", "(")
-        closing = attribute(element.find("dPr/endChr"), "val", ")")
-        return opening + ", ".join(map(equation_text, element.findall("e"))) + closing
-    if element.tag == "nary":
-        sign = attribute(element.find("naryPr/chr"), "val", "∫")
-        limits = equation_text(element.find("sub")) + equation_text(element.find("sup"))
-        return f"{sign}{limits} {equation_text(element.find('e'))}"
-    if element.tag in ("m", "eqArr"):
-        return "; ".join(filter(None, map(equation_text, element)))
-    joint = " " if element.tag in ("mr", "func", "limLow", "limUpp") else ""
-    text = joint.join(filter(None, map(equation_text, element)))
-    if text and element.tag in ("sup", "deg"):
-        return shifted(text, "raised", runs_on=True)
-    if text and element.tag == "sub":
-        return shifted(text, "lowered", runs_on=True)
-    return text
 
+    def part(name: str) -> str:
+        return "".join(map(equation_text, element.findall(name)))
 
-def _term(element: Element | None) -> str:
-    text = equation_text(element)
-    return text if _ONE_TERM.fullmatch(text) else f"({text})"
+    def setting(name: str, default: str = "") -> str:
+        return attribute(element.find(f"{tag}Pr/{name}"), "val", default)
+
+    if element.find(f"{tag}Pr/ctrlPr/del") is not None:  # a tracked deletion of its bar or sign
+        return "".join(map(equation_text, element))
+    if tag == "f":
+        return formulas.fraction(part("num"), part("den"), has_bar=setting("type") != "noBar")
+    if tag == "rad":
+        return formulas.root(part("e"), part("deg"))
+    if tag in ("sSub", "sSup", "sSubSup"):
+        return formulas.scripted(part("e"), part("sub"), part("sup"))
+    if tag == "sPre":
+        return formulas.scripted("", part("sub"), part("sup")) + part("e")
+    if tag == "limLow":
+        return formulas.scripted(part("e"), below=part("lim"))
+    if tag == "limUpp":
+        return formulas.scripted(part("e"), above=part("lim"))
+    if tag == "nary":
+        sign = formulas.scripted(setting("chr", "∫"), part("sub"), part("sup"))
+        return sign + GAP + part("e")
+    if tag == "acc":
+        return formulas.accented(part("e"), setting("chr", "\u0302"))
+    if tag == "bar" and setting("pos") == "top":
+        return formulas.accented(part("e"), "¯")
+    if tag == "phant" and setting("show") in _OFF:
+        return ""
+    if tag == "func":
+        return GAP + part("fName") + GAP + part("e")
+    if tag == "d":
+        inside = setting("sepChr", "|")[:1].join(map(equation_text, element.findall("e")))
+        return setting("begChr", "(") + inside + setting("endChr", ")")
+    if tag in ("m", "eqArr", "oMathPara"):
+        return formulas.rows(map(equation_text, element))
+    joint = " " if tag == "mr" else ""
+    return joint.join(map(equation_text, element))

@@ -8,11 +8,12 @@ from zipfile import BadZipFile
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document, encrypted
 from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, box, is_prompt
+from dume.intake.readers.mathml import mathml_text
 from dume.intake.readers.notes import Asides
 from dume.intake.readers.office.slides import enter_slide
 from dume.intake.readers.office.styles import Changes, Styles
 from dume.intake.readers.office.workbook import enter_sheet
-from dume.intake.readers.package import Package
+from dume.intake.readers.package import Package, linked_part
 from dume.intake.readers.tables import MOST_COLUMNS, Grid, Row, add_table
 from dume.intake.readers.xml_parts import attribute, outermost
 
@@ -28,12 +29,14 @@ _MARGINS = re.compile(r"(header|footer)(?:-left|-first)?")
 
 def read_opendocument(form: str, data: bytes) -> Document:
     package = Package(data)
-    if package.tree("META-INF/manifest.xml").find("*/encryption-data") is not None:
+    manifest = package.tree("META-INF/manifest.xml")
+    if manifest.find("*/encryption-data") is not None:
         raise encrypted("OpenDocument file")
     content = package.tree("content.xml")
     body = content.find("body/*")
     if body is None:
         raise BadZipFile
+    _embed_formulas(body, package, manifest)
     styles = package.tree("styles.xml")
     blocks = Blocks()
     reader = _Reader(blocks, body)
@@ -49,6 +52,18 @@ def read_opendocument(form: str, data: bytes) -> Document:
     else:
         reader.add_slides(body)
     return blocks.document_with_text(form)
+
+
+def _embed_formulas(body: Element, package: Package, manifest: Element) -> None:
+    """Each formula is a document in a folder of its own. Its text takes the place of its frame."""
+    entries = (each for each in manifest if attribute(each, "media-type").endswith(".formula"))
+    folders = {linked_part("", attribute(entry, "full-path")) for entry in entries}
+    for frame in list(body.iter("frame")):
+        folder = linked_part("", attribute(frame.find("object"), "href"))
+        if folder in folders:
+            frame.tag = "p"
+            frame.text = mathml_text(package.tree(f"{folder}/content.xml"))
+            del frame[:]
 
 
 class _Reader:

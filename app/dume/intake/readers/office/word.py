@@ -142,7 +142,7 @@ class _Reader:
                 self._runs.append((in_font(character, attribute(element, "font")), look))
         elif tag in _REFERENCES:
             self._read_reference(element, look)
-        elif tag == "oMath":
+        elif tag in ("oMath", "oMathPara"):
             self._runs.append((equation_text(element), look))
         elif tag == "sdt":
             self._read_control(element, look)

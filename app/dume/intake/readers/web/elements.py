@@ -6,20 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from html import unescape
 
+from dume.intake.readers import mathml
 from dume.intake.readers.looks import PLAIN, Look, Shift
 from dume.intake.readers.web.styles import Stylesheet, styled
 
 _INLINE = """
 a abbr acronym b bdi bdo big button cite code data del dfn em font i img input ins kbd label mark
 nobr o:p output q rb rp rt ruby s samp select small span strike strong sub sup textarea time tt u
-var wbr math semantics annotation annotation-xml mrow mi mn mo mtext msup msub msubsup
+var wbr
 """
 _VOID = "area base br col embed hr img input link meta param source track wbr"
 _ENDING_A_PARAGRAPH = """
 address article aside blockquote dd details div dl dt fieldset figure footer form h1 h2 h3 h4 h5 h6
 header hr li main nav ol p pre section table td th tr ul
 """
-INLINE = frozenset(_INLINE.split())
+INLINE = frozenset(_INLINE.split()) | mathml.TAGS
 _VOID_TAGS = frozenset(_VOID.split())
 # HTML lets these end tags be left out. Each element then ends where one of these starts.
 _ENDED_BY = {
@@ -32,12 +33,6 @@ _ENDED_BY = {
 }
 _NEVER_SHOWN = frozenset({"template", "datalist", "rt", "rp", "annotation", "annotation-xml"})
 _SHIFTS: dict[str, Shift] = {"sup": "raised", "sub": "lowered"}
-# In MathML, the children of these after the first are shifted.
-_SCRIPTS: dict[str, dict[int, Shift]] = {
-    "msup": {2: "raised"},
-    "msub": {2: "lowered"},
-    "msubsup": {2: "lowered", 3: "raised"},
-}
 _MOST_OPEN = 10_000  # any more have been left unclosed, and give their text no look
 _ATTRIBUTE = re.compile(r"""([^\s=/]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
 
@@ -102,14 +97,15 @@ class Elements:
             return look
         if tag in _NEVER_SHOWN or attributes.get("hidden", "until-found") != "until-found":
             return look._replace(hidden=True)
+        # After its MathML, KaTeX draws a formula again, with the pieces out of order.
+        if attributes.get("class") == "katex-html" and parent.children > 1:
+            return look._replace(hidden=True)
         if tag in ("s", "strike", "del"):
             look = look._replace(struck=True)
         elif tag == "a" and _leads_to_a_note(attributes, look):
             look = look._replace(shift="note")
         elif tag in _SHIFTS and look.shift != "note":
             look = look._replace(shift=_SHIFTS[tag])
-        elif parent.tag in _SCRIPTS:
-            look = look._replace(shift=_SCRIPTS[parent.tag].get(parent.children, look.shift))
         if "style" in attributes or any(sheet.rules for sheet in self._sheets):
             return styled(look, tag, attributes, self._sheets)
         return look

@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping
 from html import unescape
 
 from dume.core.decoding import unix_lines
+from dume.intake.readers import mathml
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document
 from dume.intake.readers.looks import PLAIN, Look, Run, as_seen
 from dume.intake.readers.tables import add_table
 from dume.intake.readers.web.elements import INLINE, Elements, attributes_of
 from dume.intake.readers.web.fields import field_text
+from dume.intake.readers.web.formula import Formula
 from dume.intake.readers.web.styles import Stylesheet
 from dume.intake.readers.web.table import Table
 
@@ -46,6 +48,13 @@ def add_html(blocks: Blocks, text: str, linked: Linked | None = None) -> None:
     _Page(blocks, is_source=False, linked=linked).read(unix_lines(text))
 
 
+def _tag_name(written: str) -> str:
+    """Books give MathML's tags a prefix of their choice."""
+    tag = written.lower()
+    local = tag.rpartition(":")[2]
+    return local if local in mathml.TAGS else tag
+
+
 class _Page:
     def __init__(self, blocks: Blocks, *, is_source: bool, linked: Linked | None = None) -> None:
         self._blocks = blocks
@@ -59,6 +68,7 @@ class _Page:
         self._level = self._tables = 0
         self._preformatted = False
         self._table = Table()
+        self._formula: Formula | None = None
         if not is_source:
             self._sheets[0].add("title { display: none }")
 
@@ -74,11 +84,9 @@ class _Page:
         elif token["tag"] and not token["closed"]:
             self._write(token[0], self._elements.look)
         elif token["closing"]:
-            tag = token["tag"].lower()
-            if not self._elements.close(tag).hidden:
-                self._structure(tag, None)
+            self._close(_tag_name(token["tag"]))
         elif token["tag"]:
-            self._open(token["tag"].lower(), token["attributes"])
+            self._open(_tag_name(token["tag"]), token["attributes"])
         elif token["raw"]:
             self._take_raw(token)
         elif token["data"] or (token["comment"] and self._is_source):
@@ -91,6 +99,11 @@ class _Page:
             self._link(attributes.get("href", ""))
         if look.hidden:
             return
+        if self._formula and tag in mathml.TAGS:
+            self._formula.open(tag, attributes, is_empty=source.endswith("/"))
+        elif tag == "math" and not source.endswith("/"):
+            self._write("", look)  # the paragraph starts on this line
+            self._formula = Formula(look, is_block=attributes.get("display") == "block")
         self._structure(tag, attributes)
         if tag in ("input", "select", "textarea"):
             text = unix_lines(field_text(tag, attributes, content, self._blocks))
@@ -98,6 +111,21 @@ class _Page:
         for name, value in attributes.items():
             if name in _SPOKEN or (name == "content" and _DESCRIBES.search(source)):
                 self._aside(value)
+
+    def _close(self, tag: str) -> None:
+        if self._elements.close(tag).hidden:
+            return
+        if tag == "math":
+            self._end_formula()
+        elif self._formula:
+            self._formula.close(tag)
+        self._structure(tag, None)
+
+    def _end_formula(self) -> None:
+        formula = self._formula
+        self._formula = None
+        if formula:
+            self._write(formula.text(), formula.look)
 
     def _take_raw(self, token: re.Match[str]) -> None:
         tag, content = token["raw"].lower(), token["source"] or ""
@@ -116,6 +144,9 @@ class _Page:
 
     def _write(self, text: str, look: Look) -> None:
         if look.hidden:
+            return
+        if self._formula:
+            self._formula.write(text, look)
             return
         if not self._runs:
             self._start = self._line
@@ -150,6 +181,7 @@ class _Page:
                 self._preformatted = opens
 
     def _flush(self) -> None:
+        self._end_formula()  # one that was left open
         if not self._runs:
             return
         text = as_seen(self._runs)
