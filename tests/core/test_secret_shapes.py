@@ -97,6 +97,26 @@ def test_a_passphrase_with_hyphens_goes_in_any_language(shape, secret):
     assert holes(shape.replace("§", secret)) == shape
 
 
+@pytest.mark.parametrize(
+    ("shape", "secret"),
+    [
+        ('"password": "§"', "passwort"),
+        ('"password": "§"', "Hasło123"),
+        ('"password": "§"', "我的密码"),
+        ('"password": "§"', "ひまわり"),
+        ('"newPassword": "§"', "MeinPasswort"),
+        ('"confirmPassword": "§"', "Sonnenblume"),
+        ('DB_PASSWORD="§"', "パスワード"),
+        ('DB_PASSWORD="§"', "dbpassword"),
+        ('PASSWORD="§"', "admin/password"),
+        ('REFRESH_TOKEN = "§"', "auth/Kq7vRm1xTz"),
+        ("wifi pass: §", "LH1234"),
+    ],
+)
+def test_a_password_that_resembles_a_label_goes(shape, secret):
+    assert holes(shape.replace("§", secret)) == shape
+
+
 @pytest.mark.parametrize("secret", ["p4ss", "python123", "blake2024", "salsa99", "x1y2"])
 def test_a_password_may_begin_like_an_algorithm(secret):
     assert holes(f"try the password {secret} there") == "try the password § there"

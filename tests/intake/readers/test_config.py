@@ -92,6 +92,10 @@ def test_unescaped_json_means_the_same(strings):
         ("a.toml", 'password = """\none\ntwo"""\nb = 1', 'password = """@\n\n"""\nb = 1'),
         ("a.json", '{"password": 123, "b": 1}', '{"password": "@", "b": 1}'),
         ("a.json", '{"passwords":\n ["one", "two"]}', '{"passwords":\n ["@", "@"]}'),
+        ("a.yaml", "passwords:\n  admin: Kq7vRm1xTz\nb: 1", "passwords:\n  admin: @\nb: 1"),
+        ("a.yaml", "password: Mein Passwort", "password: @"),
+        ("a.json", '{"confirmPassword": "Sonnenblume"}', '{"confirmPassword": "@"}'),
+        ("a.properties", "spring.datasource.password=Passwort", "spring.datasource.password=@"),
     ],
 )
 def test_values_under_secret_names_go_whole(name, text, stored):
@@ -103,6 +107,22 @@ def test_values_under_secret_names_go_whole(name, text, stored):
 def test_names_that_only_look_secret_keep_their_values():
     text = "max_tokens: 100\nkey: name\nsecret:\n  name: tls\nsecrets:\n- db\npassword: ${PW}\n"
     assert joined(read("a.yaml", text)) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ja.json", '{"password": "パスワード", "newPassword": "新しいパスワード"}'),
+        ("de.json", '{"password": "Passwort", "confirmPassword": "Bestätigen"}'),
+        ("en.json", '{"password": "Password", "confirmPassword": "Confirm password"}'),
+        ("fr.yaml", "password: Mot de passe\nnew_password: Nouveau mot de passe"),
+        ("messages_de.properties", "login.password=Passwort"),
+        ("messages_pl.properties", "login.password=Hasło\nlogin.newPassword=Nowe hasło"),
+    ],
+)
+def test_a_translation_keeps_its_labels(name, text):
+    document = read(name, text)
+    assert (joined(document), document.redacted) == (text, ())
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))

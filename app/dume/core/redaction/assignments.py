@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from dume.core.redaction.english import FUNCTION_WORDS, is_state
+from dume.core.redaction.labels import repeats_name
 from dume.core.redaction.literals import Literal, literal_at
 from dume.core.redaction.mentions import Mention
 from dume.core.redaction.scanning import Pattern, Secret, line_end, line_start, words
@@ -115,7 +116,7 @@ class _Bare(NamedTuple):
 
     def is_secret(self) -> bool:
         value = self.literal.value
-        if self._opens_a_phrase() or self._is_code():
+        if self._opens_a_phrase() or self._opens_a_label() or self._is_code():
             return False
         if self._is_setting():
             return not EXPRESSION.match(value) and not self._is_argument()
@@ -142,6 +143,11 @@ class _Bare(NamedTuple):
         if not self.text.startswith(" ", self.literal.end):
             return False
         return says_where(self.text[self.literal.start : line_end(self.text, self.literal.end, 60)])
+
+    def _opens_a_label(self) -> bool:
+        """As in `new_password: Новый пароль`."""
+        rest = self.text[self.literal.start : line_end(self.text, self.literal.start, 80)]
+        return repeats_name(self.mention.name, rest.rstrip())
 
     def _is_code(self) -> bool:
         value, name = self.literal.value, self.mention.name

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from dume.core.redaction import Redacted, redact_value
+from dume.core.redaction.labels import repeats_name
 from dume.core.redaction.names import secret_name
 from dume.core.redaction.scanning import Pattern, Secret
 from dume.core.redaction.values import is_blank
@@ -43,7 +44,7 @@ def is_secret_name(key: str) -> bool:
 
 def marker_for(key: str, value: str) -> Redacted | None:
     """What replaces the value, if its key makes it a secret."""
-    if not is_secret_name(key) or is_blank(value):
+    if not is_secret_name(key) or is_blank(value) or repeats_name(key.strip(), value):
         return None
     redacted = redact_value(_singular(key), value)
     return redacted if redacted.kinds else None

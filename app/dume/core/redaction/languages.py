@@ -43,6 +43,20 @@ OTHER_NAMES = (
     r"|كلمة (?:المرور|السر|مرور)|رمز عبور|סיסמ[הא]"
     r"|पासवर्ड|পাসওয়ার্ড|รหัสผ่าน"
 )
+# More words for a password, which only need to be known as the label of a form's field.
+LABELS = any_of(
+    """
+    parol[aăe] parool salasana contrasenya contrasinal pasahitza geslo slaptažodis lykilorð wagwoord
+    pasvorto kata_laluan парола лозинка συνθηματικό گذرواژه ססמה
+    """
+)
+# The stems of "confirm" and "repeat".
+CONFIRM = any_of(
+    """
+    confirm conferm bestätig wiederhol bevestig herhaal bekr[äæe]ft potwierd powtórz potvr[dď]
+    vahvist onayla rep[ei]t répét ripet подтвер повтор підтверд 確認 确认 확인 تأكيد
+    """
+)
 ACCENTED_NAMES = "şifre|Şifre|ó(?<=[Jj]elszó)|ösenord"
 
 IS = any_of("ist lautet war est était c'est es era é è is är er je jest to on adalah là este это")

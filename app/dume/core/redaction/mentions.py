@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dume.core.redaction import languages
+from dume.core.redaction.labels import repeats_name
 from dume.core.redaction.literals import Literal
 from dume.core.redaction.names import (
     ACCOUNT,
@@ -15,7 +16,7 @@ from dume.core.redaction.names import (
     SecretName,
     secret_name,
 )
-from dume.core.redaction.scanning import Cue, Pattern
+from dume.core.redaction.scanning import Cue, Pattern, any_of
 from dume.core.redaction.values import (
     MARKER_START,
     NAMES_A_SECRET,
@@ -75,6 +76,17 @@ _AFTER_LOGIN = Pattern(
     r"""[^\s,;]{1,80}(?<![.!?])[\s,;/|*{-]++(?:(?:and|with|using|the) )*+["']?\Z""",
     hints=("user", "uid", "login", "mail", "account", " as "),
 )
+_KIND_OF_PASS = any_of(
+    """
+    boarding ski lift bus rail train metro travel transit parking museum festival park day week
+    weekly monthly annual season first second third 1st 2nd 3rd final single forward backward render
+    """
+)
+_OTHER_PASS = Pattern(rf"(?i)\b{_KIND_OF_PASS}[ _-]?pass\Z")
+_FIGURE = Pattern(
+    r"""[\\"'*]*+(?: ?[:=]\**+| is| was) ?\\?["']?"""
+    r"""(?:[A-Z]{1,3}+-?\d++[A-Z]?|[$€£]?\d[\d.,]*+[A-Za-zµ]{0,3}+(?:/[a-z]++)?)(?![^\s\\"'.,;)])"""
+)
 _VARIABLE = Pattern(
     r"[A-Z]++(?:_[A-Z]++)++|[a-z]++_(?:key|token)|[a-z]++(?:Key|Token)|[Xx](?:-[A-Za-z]++)++"
 )
@@ -94,7 +106,7 @@ class Mention(NamedTuple):
 
     def _is_label(self, value: str) -> bool:
         """`PASSWORD = "Enter your password"` and `API_KEY = "api_key"` hold words about one."""
-        if is_template(value):
+        if is_template(value) or repeats_name(self.name, value):
             return True
         if " " in value and NAMES_A_SECRET.search(value):
             return value[0].isupper() or value.rstrip().endswith(":")
@@ -128,7 +140,7 @@ def mentions(text: str, places: Sequence[int]) -> Iterator[Mention]:
         if secret is None or text.endswith(f"{MARKER_START}:", 0, start):
             continue
         mention = Mention(name, start, end, secret)
-        if not _may_have_a_value(text, mention):
+        if not _may_have_a_value(text, mention) or _is_another_pass(text, mention):
             continue
         if secret == PERHAPS_PASSWORD and _is_plainly_a_password(text, mention):
             mention = mention._replace(secret=PASSWORD)
@@ -153,6 +165,13 @@ def _may_have_a_value(text: str, mention: Mention) -> bool:
         return True
     # Most mentions are of a bare `key` or `token`, with nothing random anywhere near.
     return _LETTER_AND_DIGIT.search(text, mention.end, mention.end + 200) is not None
+
+
+def _is_another_pass(text: str, mention: Mention) -> bool:
+    """A ticket or a round of work, with its number, price or time."""
+    if not mention.name.lower().endswith("pass") or not _FIGURE.match(text, mention.end):
+        return False
+    return _OTHER_PASS.before(text, mention.end, 20) is not None
 
 
 def _name_around(text: str, place: int) -> tuple[int, int]:
