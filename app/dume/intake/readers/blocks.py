@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from dume.core.redaction import redact
+from dume.core.redaction import Redacted, redact
 from dume.intake.readers.cutting import LONGEST, PROSE, TARGET, cut
 from dume.intake.readers.document import Document, UnreadableError, over_limit
+from dume.intake.readers.item_numbers import has_numbers, renumbered, spelt_out, unnumbered
 from dume.intake.readers.keyed_secrets import is_secret_name, marker_for
 from dume.intake.readers.outline import Outline
 from dume.kinds.documents.chunks import Chunk
@@ -39,16 +40,16 @@ class Blocks:
 
     def label(self, text: str) -> str:
         """Text fit for a heading. It is redacted first, as half a secret is not recognised."""
-        text, kinds = redact(text)
+        text, kinds = _redacted(text)
         self._kinds |= dict.fromkeys(kinds)
         return text[:_LONGEST_HEADING]
 
     def conceal(self, key: str, value: str) -> str:
-        marker = marker_for(key, value)
+        marker = marker_for(key, unnumbered(value))
         if marker is None:
             return value
         self._kinds |= dict.fromkeys(marker.kinds)
-        return marker.text
+        return renumbered(value, marker.text)
 
     @staticmethod
     def names_a_secret(names: Iterable[str]) -> bool:
@@ -63,7 +64,7 @@ class Blocks:
         return value
 
     def add(self, text: str, line: int | None = None, heading: str = "") -> None:
-        if text.strip():
+        if unnumbered(text).strip():
             self._blocks.append(Chunk(text, line, self.page, heading or self.trail))
             self._characters += len(text)
         if len(self._blocks) > MOST_BLOCKS:
@@ -71,7 +72,7 @@ class Blocks:
         check_length(self._characters)
 
     def document(self, form: str, notes: Iterable[str] = ()) -> Document:
-        text, kinds = redact("\n".join(block.text for block in self._blocks))
+        text, kinds = _redacted("\n".join(block.text for block in self._blocks))
         chunks = list(_packed(_with_text(self._blocks, text)))
         return Document(form, chunks, {}, tuple(self._kinds | dict.fromkeys(kinds)), tuple(notes))
 
@@ -79,6 +80,16 @@ class Blocks:
         if not self._blocks:
             raise UnreadableError("no text layer: the document is empty or holds only pictures")
         return self.document(form, notes)
+
+
+def _redacted(text: str) -> Redacted:
+    """First without the numbers of list items, which would hide how their lines start."""
+    bare = redact(unnumbered(text))
+    if not has_numbers(text):
+        return bare
+    lines = map(renumbered, text.split("\n"), bare.text.split("\n"))
+    whole = redact(spelt_out("\n".join(lines)))  # a number may come with words: "Password 1:"
+    return Redacted(whole.text, bare.kinds + whole.kinds)
 
 
 def _field_key(name: str) -> str:

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple, TypeAlias
 
 from dume.core.redaction import redact
+from dume.intake.readers.item_numbers import unnumbered
 
 Shift: TypeAlias = Literal["", "raised", "lowered", "note"]
 
@@ -61,8 +62,9 @@ def as_seen(runs: Iterable[Run]) -> str:
         return text
     # In `password: ~~old~~ new`, the struck word would keep the new one from being recognised.
     standing = _with_shifts(run for run in shown if not run[1].struck)
-    secrets = _words(standing) - _words(redact(standing).text)
-    if secrets and secrets & _words(redact(text).text):
+    bare = unnumbered(standing)
+    secrets = _words(bare) - _words(redact(bare).text)
+    if secrets and secrets & _words(redact(unnumbered(text)).text):
         return standing
     return text
 
@@ -117,8 +119,8 @@ def shifted(words: str, shift: Shift, *, runs_on: bool = False) -> str:
 
 
 def unmarked(name: str) -> str:
-    """A label without its strike or its note's mark, which would hide that it names a secret."""
-    return _MARKS.sub("", name)
+    """A label without its number, strike or note's mark, which hide that it names a secret."""
+    return _MARKS.sub("", unnumbered(name))
 
 
 def box(checked: bool) -> str:
@@ -127,7 +129,7 @@ def box(checked: bool) -> str:
 
 def is_prompt(placeholder: str) -> bool:
     """Word's own words for an empty field. Programs fill fields in and leave them marked empty."""
-    return placeholder.strip().startswith(_PROMPTS)
+    return unnumbered(placeholder).strip().startswith(_PROMPTS)
 
 
 def in_font(text: str, font: str) -> str:

@@ -1,23 +1,12 @@
 """Footnotes and comments: a mark where each stands, and its text after the document's own."""
 
 from dume.intake.readers.blocks import Blocks
-
-_ROMAN = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
-    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
-_HIGHEST_ROMAN = 3999
+from dume.intake.readers.numbering import numeral
 
 
 def note_mark(number: int, *, is_endnote: bool) -> str:
     """Word processors number endnotes i, ii, iii."""
-    if not is_endnote or number > _HIGHEST_ROMAN:
-        return f"[{number}]"
-    numeral = ""
-    for value, letters in _ROMAN:
-        times, number = divmod(number, value)
-        numeral += letters * times
-    return f"[{numeral}]"
+    return f"[{numeral(number, 'i') if is_endnote else number}]"
 
 
 class Asides:

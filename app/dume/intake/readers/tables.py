@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from dume.intake.readers.blocks import Blocks, check_length
 from dume.intake.readers.document import UnreadableError, over_limit
+from dume.intake.readers.item_numbers import unnumbered
 from dume.intake.readers.keyed_secrets import is_secret_name, marker_for
 from dume.intake.readers.looks import unmarked
 
@@ -51,18 +52,24 @@ def add_table(blocks: Blocks, rows: Iterable[Row]) -> None:
     sample = list(islice(filled, _SAMPLE))
     if not sample:
         return
-    start = _header_index([cells for _, cells in sample])
+    # The numbers of list items have no say in which cells are names and which are their values.
+    bare = [list(map(unnumbered, cells)) for _, cells in sample]
+    start = _header_index(bare)
     for line, cells in sample[:start]:
-        blocks.add(_text(blocks, list(filter(None, cells))), line)
-    margin = min(_margin(cells) for _, cells in sample[start:])
+        numbers = "".join(cell for cell in cells if not unnumbered(cell))
+        blocks.add(numbers + _text(blocks, list(filter(unnumbered, cells))), line)
+    margin = min(map(_margin, bare[start:]))
     line, header = sample[start]
-    text = _header_text(blocks, header[margin:])
+    text = "".join(header[:margin]) + _header_text(blocks, header[margin:])
     heading = " > ".join(filter(None, (blocks.trail, blocks.label(text))))
     blocks.add(text, line, heading=heading)
     body = _concealed(blocks, header, chain(sample[start + 1 :], filled))
     for line, cells in body:
-        unindented = cells if any(cells[:margin]) else cells[margin:]
-        blocks.add(_text(blocks, unindented), line, heading=heading)
+        indent = "".join(cells[:margin])
+        if unnumbered(indent):
+            blocks.add(_text(blocks, cells), line, heading=heading)
+        else:
+            blocks.add(indent + _text(blocks, cells[margin:]), line, heading=heading)
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -73,7 +80,7 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
         characters += sum(map(len, raw))
         check_length(characters)
         cells = [" ".join(cell.split()) for cell in raw]
-        while cells and not cells[-1]:
+        while cells and not unnumbered(cells[-1]):
             cells.pop()
         if cells:
             yield line, cells
@@ -132,7 +139,8 @@ def _is_setting(cells: Sequence[str]) -> bool:
 
 
 def _header_text(blocks: Blocks, cells: Sequence[str]) -> str:
-    return _text(blocks, cells) if _is_setting(cells) else _JOINT.join(cells)
+    is_setting = _is_setting(list(map(unnumbered, cells)))
+    return _text(blocks, cells) if is_setting else _JOINT.join(cells)
 
 
 def _text(blocks: Blocks, cells: Sequence[str]) -> str:

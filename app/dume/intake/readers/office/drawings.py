@@ -6,6 +6,7 @@ from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, in_font
 from dume.intake.readers.office.equations import equation_text
 from dume.intake.readers.office.number_formats import NumberFormat
+from dume.intake.readers.office.slide_lists import Bullets, SlideList, bullets_of
 from dume.intake.readers.tables import Grid, add_table
 from dume.intake.readers.xml_parts import attribute, outermost
 
@@ -13,10 +14,11 @@ _FALLBACK = ("Fallback",)  # a second copy, for older programs
 _EQUATIONS = ("oMath", "oMathPara")
 
 
-def add_drawing(blocks: Blocks, root: Element) -> None:
+def add_drawing(blocks: Blocks, root: Element, inherited: Bullets | None = None) -> None:
+    items = SlideList((inherited or {}) | bullets_of(root))
     for element in outermost(root, ("p", "tbl", "plotArea"), _FALLBACK):
         if element.tag == "p":
-            blocks.add(_paragraph(element))
+            blocks.add(_paragraph(element, items))
         elif element.tag == "tbl":
             rows = (map(_cell, row.findall("tc")) for row in element.findall("tr"))
             add_table(blocks, ((None, list(cells)) for cells in rows))
@@ -26,7 +28,8 @@ def add_drawing(blocks: Blocks, root: Element) -> None:
 
 
 def drawing_text(root: Element) -> str:
-    return "\n".join(map(_paragraph, outermost(root, ("p",), _FALLBACK)))
+    items = SlideList(bullets_of(root))
+    return "\n".join(_paragraph(each, items) for each in outermost(root, ("p",), _FALLBACK))
 
 
 def _cell(cell: Element) -> str:
@@ -34,7 +37,7 @@ def _cell(cell: Element) -> str:
     return "" if is_covered else drawing_text(cell)
 
 
-def _paragraph(paragraph: Element) -> str:
+def _paragraph(paragraph: Element, items: SlideList) -> str:
     runs: list[Run] = []
     for element in outermost(paragraph, ("r", "fld", "br", *_EQUATIONS), _FALLBACK):
         if element.tag == "br":
@@ -43,7 +46,8 @@ def _paragraph(paragraph: Element) -> str:
             runs.append((equation_text(element), PLAIN))
         else:
             runs.append((_run_text(element), _look(element.find("rPr"))))
-    return as_seen(runs).strip()
+    text = as_seen(runs).strip()
+    return items.number(paragraph) + text if text else ""
 
 
 def _run_text(run: Element) -> str:

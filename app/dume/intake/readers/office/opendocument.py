@@ -7,9 +7,11 @@ from zipfile import BadZipFile
 
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document, encrypted
+from dume.intake.readers.item_numbers import item_number
 from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, box, is_prompt
 from dume.intake.readers.mathml import mathml_text
 from dume.intake.readers.notes import Asides
+from dume.intake.readers.office.opendocument_lists import OpenDocumentLists
 from dume.intake.readers.office.slides import enter_slide
 from dume.intake.readers.office.styles import Changes, Styles
 from dume.intake.readers.office.workbook import enter_sheet
@@ -39,7 +41,7 @@ def read_opendocument(form: str, data: bytes) -> Document:
     _embed_formulas(body, package, manifest)
     styles = package.tree("styles.xml")
     blocks = Blocks()
-    reader = _Reader(blocks, body)
+    reader = _Reader(blocks, body, OpenDocumentLists(body, styles, content).numbers)
     reader.define_styles(styles)
     if body.tag == "text":
         reader.read_margins(styles)  # first, as the content's own styles take the same names
@@ -67,8 +69,9 @@ def _embed_formulas(body: Element, package: Package, manifest: Element) -> None:
 
 
 class _Reader:
-    def __init__(self, blocks: Blocks, body: Element) -> None:
+    def __init__(self, blocks: Blocks, body: Element, numbers: dict[Element, str]) -> None:
         self._blocks = blocks
+        self._numbers = numbers
         self._asides = Asides()
         self._grid = Grid()
         self._styles = {family: Styles() for family in ("text", "paragraph", "table-cell")}
@@ -185,7 +188,11 @@ class _Reader:
     def _text(self, element: Element, look: Look) -> str:
         runs: list[Run] = []
         self._read(element, look, runs)
-        return as_seen(runs).strip()
+        text = as_seen(runs).strip()
+        if not text and (element.text or len(element)):  # it is hidden or deleted
+            return ""
+        last_shown = item_number(element.findtext("number", ""))
+        return (last_shown or self._numbers.get(element, "")) + text
 
     def _read(self, element: Element, look: Look, runs: list[Run]) -> None:
         tag = element.tag
@@ -221,6 +228,8 @@ class _Reader:
         tag = element.tag
         if tag in _CHARACTERS:
             return _CHARACTERS[tag]
+        if tag == "number":  # it is put before the paragraph as a list's number
+            return ""
         if tag == "s":
             return " " * min(int(attribute(element, "c", "1")), _MOST_SPACES)
         if tag == "note":

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from dume.intake.readers.looks import Look, Shift
 
-_LONGEST_CHAIN = 32  # a damaged file may base a style on itself
+LONGEST_CHAIN = 32  # a damaged file may base a style on itself
 
 
 class Changes(TypedDict, total=False):
@@ -33,7 +33,7 @@ class Styles:
 
     def _resolve(self, name: str) -> Changes:
         changes: Changes = {}
-        for _ in range(_LONGEST_CHAIN):
+        for _ in range(LONGEST_CHAIN):
             if name not in self._defined:
                 break
             name, own = self._defined[name]

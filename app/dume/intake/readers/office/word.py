@@ -7,11 +7,13 @@ from xml.etree.ElementTree import Element
 from dume.core.decoding import unix_lines
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document
+from dume.intake.readers.item_numbers import stripped
 from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen, box, in_font, is_prompt
 from dume.intake.readers.notes import note_mark
 from dume.intake.readers.office.drawings import add_drawing
 from dume.intake.readers.office.equations import equation_text
 from dume.intake.readers.office.styles import Changes, Styles, changed
+from dume.intake.readers.office.word_lists import WordLists
 from dume.intake.readers.package import Package, part_of_kind
 from dume.intake.readers.tables import WIDEST_SPAN, add_table
 from dume.intake.readers.xml_parts import attribute, outermost
@@ -38,7 +40,9 @@ def read_docx(data: bytes) -> Document:
     main, body = package.main_part("document")
     relations = package.relations(main)
     blocks = Blocks()
-    reader = _Reader(blocks, package.tree(part_of_kind(relations, "styles")))
+    styles = package.tree(part_of_kind(relations, "styles"))
+    lists = WordLists(package.tree(part_of_kind(relations, "numbering")), styles)
+    reader = _Reader(blocks, styles, lists)
     reader.add_body(body)
     for kind, part in sorted(set(relations.values())):
         if kind not in _EXTRA_PARTS:
@@ -54,8 +58,9 @@ def read_docx(data: bytes) -> Document:
 
 
 class _Reader:
-    def __init__(self, blocks: Blocks, styles: Element) -> None:
+    def __init__(self, blocks: Blocks, styles: Element, lists: WordLists) -> None:
         self._blocks = blocks
+        self._lists = lists
         self._styles = Styles()
         self._levels: dict[str, int] = {}  # of headings, by style
         for style in styles.iterfind("style"):
@@ -120,7 +125,7 @@ class _Reader:
         self._runs = []
         self._fields = []
         self._read(element, PLAIN)
-        return unix_lines(as_seen(self._runs)).strip()
+        return stripped(unix_lines(as_seen(self._runs)))
 
     def _read(self, element: Element, look: Look) -> None:
         tag = element.tag
@@ -131,9 +136,7 @@ class _Reader:
         elif tag == "r":
             self._read_run(element, look)
         elif tag == "p":
-            self._runs.append(("\n", PLAIN))
-            self._read_children(element, self._styles.apply(_paragraph_style(element), PLAIN))
-            self._runs.append(("\n", PLAIN))
+            self._read_paragraph(element)
         elif tag in _CHARACTERS:
             self._runs.append((_CHARACTERS[tag], look))
         elif tag in ("sym", "symEx"):
@@ -154,6 +157,14 @@ class _Reader:
     def _read_children(self, element: Element, look: Look) -> None:
         for child in element:
             self._read(child, look)
+
+    def _read_paragraph(self, paragraph: Element) -> None:
+        look = self._styles.apply(_paragraph_style(paragraph), PLAIN)
+        self._runs.append(("\n", PLAIN))
+        if _end_is_shown(paragraph, look):
+            self._runs.append((self._lists.number(paragraph), PLAIN))
+        self._read_children(paragraph, look)
+        self._runs.append(("\n", PLAIN))
 
     def _read_run(self, run: Element, look: Look) -> None:
         properties = run.find("rPr")
@@ -204,7 +215,7 @@ class _Reader:
 
     def _conceal(self, names: list[str], start: int) -> None:
         if self._blocks.names_a_secret(names):
-            value = as_seen(self._runs[start:]).strip()
+            value = stripped(as_seen(self._runs[start:]))
             self._runs[start:] = [(self._blocks.conceal_field(names, value), PLAIN)]
 
 
@@ -227,6 +238,15 @@ def _chosen(field: Element) -> str:
 def _paragraph_style(paragraph: Element) -> str:
     properties = paragraph.find("pPr")
     return "" if properties is None else _value(properties, "pStyle")
+
+
+def _end_is_shown(paragraph: Element, look: Look) -> bool:
+    """A paragraph whose end is deleted or hidden has no number, and is not counted."""
+    properties = paragraph.find("pPr")
+    end = None if properties is None else properties.find("rPr")
+    if end is not None and any(each.tag in ("del", "moveFrom") for each in end):
+        return False
+    return not changed(look, _changes(end)).hidden
 
 
 def _changes(properties: Element | None) -> Changes:

@@ -8,7 +8,8 @@ from html import unescape
 
 from dume.intake.readers import mathml
 from dume.intake.readers.looks import PLAIN, Look, Shift
-from dume.intake.readers.web.styles import Stylesheet, styled
+from dume.intake.readers.web.lists import LISTS, ItemList
+from dume.intake.readers.web.styles import Stylesheet, list_style, styled
 
 _INLINE = """
 a abbr acronym b bdi bdo big button cite code data del dfn em font i img input ins kbd label mark
@@ -49,6 +50,7 @@ class _Open:
     tag: str
     look: Look
     block: int  # the place of the nearest element that is not inline, which may be this one
+    items: ItemList | None = None  # the nearest list, which may be this one
     children: int = 0
 
 
@@ -57,21 +59,33 @@ class Elements:
         self._sheets = sheets
         self._open = [_Open("", PLAIN, 0)]
         self._counts = Counter[str]()
+        self._numbers: dict[int, str] = {}  # by their place, of open items that have no text yet
 
     @property
     def look(self) -> Look:
         return self._open[-1].look
 
-    def open(self, tag: str, attributes: Mapping[str, str], *, is_empty: bool) -> Look:
-        """Returns the element's look."""
+    def open(
+        self, tag: str, attributes: Mapping[str, str], *, is_empty: bool, length: int = 0
+    ) -> Look:
+        """Returns the element's look. `length` is that of a list that counts down."""
         while tag in _ENDED_BY.get(self._open[self._open[-1].block].tag, ()):
             self._close_from(self._open[-1].block)
         parent = self._open[-1]
         parent.children += 1
         look = self._look_of(tag, attributes, parent)
+        items = parent.items
+        number = ""
+        if tag in LISTS:
+            items = ItemList(tag, attributes, list_style(tag, attributes, self._sheets), length)
+        elif tag == "li" and items and not look.hidden:
+            css = list_style(tag, attributes, self._sheets)
+            number = items.number(attributes, css)
         if not is_empty and tag not in _VOID_TAGS and len(self._open) < _MOST_OPEN:
             block = parent.block if tag in INLINE else len(self._open)
-            self._open.append(_Open(tag, look, block))
+            if number:
+                self._numbers[len(self._open)] = number
+            self._open.append(_Open(tag, look, block, items))
             self._counts[tag] += 1
         return look
 
@@ -86,9 +100,16 @@ class Elements:
         self._close_from(place)
         return look
 
+    def take_numbers(self) -> str:
+        """Those of the items whose first text comes now."""
+        numbers = "".join(self._numbers.values())
+        self._numbers.clear()
+        return numbers
+
     def _close_from(self, place: int) -> None:
         while len(self._open) > place:
             self._counts[self._open.pop().tag] -= 1
+            self._numbers.pop(len(self._open), None)
 
     def _look_of(self, tag: str, attributes: Mapping[str, str], parent: _Open) -> Look:
         look = parent.look

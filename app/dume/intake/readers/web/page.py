@@ -5,6 +5,7 @@ do not tell lines, so tags are found here, in one pass.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from html import unescape
 
@@ -17,6 +18,7 @@ from dume.intake.readers.tables import add_table
 from dume.intake.readers.web.elements import INLINE, Elements, attributes_of
 from dume.intake.readers.web.fields import field_text
 from dume.intake.readers.web.formula import Formula
+from dume.intake.readers.web.lists import LISTS
 from dume.intake.readers.web.styles import Stylesheet
 from dume.intake.readers.web.table import Table
 
@@ -31,6 +33,7 @@ _TOKEN = re.compile(
 )
 _SPOKEN = ("alt", "title", "placeholder", "aria-label")
 _DESCRIBES = re.compile(r"(?i)description|keywords|author")
+_COUNTS_DOWN = re.compile(r"(?i)<ol\s[^<>]*?reversed")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _MOST_STYLESHEETS = 16
 
@@ -55,6 +58,21 @@ def _tag_name(written: str) -> str:
     return local if local in mathml.TAGS else tag
 
 
+def _list_lengths(text: str) -> Counter[int]:
+    """By where each list starts. One that counts down needs this before its first item."""
+    lengths = Counter[int]()
+    opened: list[int] = []
+    for token in _TOKEN.finditer(text) if _COUNTS_DOWN.search(text) else ():
+        tag = (token["tag"] or "").lower()
+        if tag in LISTS and token["closing"]:
+            del opened[-1:]
+        elif tag in LISTS:
+            opened.append(token.start())
+        elif tag == "li" and opened and not token["closing"]:
+            lengths[opened[-1]] += 1
+    return lengths
+
+
 class _Page:
     def __init__(self, blocks: Blocks, *, is_source: bool, linked: Linked | None = None) -> None:
         self._blocks = blocks
@@ -69,10 +87,13 @@ class _Page:
         self._preformatted = False
         self._table = Table()
         self._formula: Formula | None = None
+        self._number = ""  # of the list item that the runs open
+        self._lengths = Counter[int]()
         if not is_source:
             self._sheets[0].add("title { display: none }")
 
     def read(self, text: str) -> None:
+        self._lengths = _list_lengths(text)
         for token in _TOKEN.finditer(text):
             self._take(token)
             self._line += token[0].count("\n")
@@ -86,22 +107,24 @@ class _Page:
         elif token["closing"]:
             self._close(_tag_name(token["tag"]))
         elif token["tag"]:
-            self._open(_tag_name(token["tag"]), token["attributes"])
+            length = self._lengths.get(token.start(), 0)
+            self._open(_tag_name(token["tag"]), token["attributes"], length=length)
         elif token["raw"]:
             self._take_raw(token)
         elif token["data"] or (token["comment"] and self._is_source):
             self._aside(token["comment"] or token["data"])
 
-    def _open(self, tag: str, source: str, content: str = "") -> None:
+    def _open(self, tag: str, source: str, content: str = "", length: int = 0) -> None:
         attributes = attributes_of(source) if source else {}
-        look = self._elements.open(tag, attributes, is_empty=source.endswith("/"))
+        is_empty = source.endswith("/")
+        look = self._elements.open(tag, attributes, is_empty=is_empty, length=length)
         if tag == "link":
             self._link(attributes.get("href", ""))
         if look.hidden:
             return
         if self._formula and tag in mathml.TAGS:
-            self._formula.open(tag, attributes, is_empty=source.endswith("/"))
-        elif tag == "math" and not source.endswith("/"):
+            self._formula.open(tag, attributes, is_empty=is_empty)
+        elif tag == "math" and not is_empty:
             self._write("", look)  # the paragraph starts on this line
             self._formula = Formula(look, is_block=attributes.get("display") == "block")
         self._structure(tag, attributes)
@@ -145,6 +168,8 @@ class _Page:
     def _write(self, text: str, look: Look) -> None:
         if look.hidden:
             return
+        if text.strip():
+            self._number += self._elements.take_numbers()
         if self._formula:
             self._formula.write(text, look)
             return
@@ -187,6 +212,10 @@ class _Page:
         text = as_seen(self._runs)
         if not self._preformatted:
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        if self._number and text.strip():
+            start = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
+            text = text[:start] + self._number + text[start:]
+        self._number = ""
         if self._level and text.strip() and not self._table.has_rows:
             self._blocks.enter(self._level, text)
             self._level = 0

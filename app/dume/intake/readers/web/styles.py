@@ -1,4 +1,4 @@
-"""The little of CSS that changes what words say: it can raise, lower, strike and hide them.
+"""The little of CSS that changes what words say: it can raise, lower, strike, hide or number them.
 
 Only a rule for one tag, class or id is followed. Where any other rule might show an element, as
 for an open tab or a wide screen, the element counts as shown.
@@ -13,8 +13,8 @@ from dume.intake.readers.looks import Look, Shift
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _UP_TO_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _DECLARATION = re.compile(
-    r"(?:^|;)\s*+(display|visibility|vertical-align|text-decoration(?:-line)?|position|top)"
-    r"\s*+:([^;]{0,80}+)",
+    r"(?:^|;)\s*+(display|visibility|vertical-align|text-decoration(?:-line)?|position|top"
+    r"|list-style(?:-type)?)\s*+:([^;]{0,80}+)",
     re.IGNORECASE,
 )
 _SIMPLE = re.compile(r"[\w-]*+(?:[.#](?:[\w-]|\\.)++)?")
@@ -67,12 +67,17 @@ class Stylesheet:
             rule[name] = max(rule.get(name, new), new)
 
 
-def styled(
-    look: Look, tag: str, attributes: Mapping[str, str], sheets: Sequence[Stylesheet]
-) -> Look:
+def _names(attributes: Mapping[str, str]) -> list[str]:
     names = [f".{name}" for name in attributes.get("class", "").split()]
     if "id" in attributes:
         names.append(f"#{attributes['id']}")
+    return names
+
+
+def _winners(
+    tag: str, attributes: Mapping[str, str], sheets: Sequence[Stylesheet]
+) -> dict[str, _Declared]:
+    names = _names(attributes)
     selectors = [tag, *names, *(tag + name for name in names)]
     winners: dict[str, _Declared] = {}
     for name, value in _declarations(attributes.get("style", "")).items():
@@ -81,14 +86,26 @@ def styled(
         for selector in selectors:
             for name, declared in sheet.rules.get(selector, {}).items():
                 winners[name] = max(winners.get(name, declared), declared)
+    return winners
 
+
+def list_style(tag: str, attributes: Mapping[str, str], sheets: Sequence[Stylesheet]) -> str:
+    declared = _winners(tag, attributes, sheets).get("list-style")
+    return declared.value if declared else ""
+
+
+def styled(
+    look: Look, tag: str, attributes: Mapping[str, str], sheets: Sequence[Stylesheet]
+) -> Look:
+    winners = _winners(tag, attributes, sheets)
     for name, (_, weight, _, value, selector) in winners.items():
         if name == "vertical-align" and value in ("super", "sub") and not look.shift:
             look = look._replace(shift="raised" if value == "super" else "lowered")
         elif name == "text-decoration" and "line-through" in value:
             look = look._replace(struck=True)
         elif _hides(name, value):
-            doubted = (not sheet.revealed.isdisjoint([selector, *names]) for sheet in sheets)
+            names = [selector, *_names(attributes)]
+            doubted = (not sheet.revealed.isdisjoint(names) for sheet in sheets)
             if weight == _INLINE or not any(doubted):
                 look = look._replace(hidden=True)
     if tag == "span" and not look.shift:
@@ -107,8 +124,8 @@ def _offset(winners: Mapping[str, _Declared]) -> Shift:
 
 
 def _declarations(text: str) -> dict[str, str]:
-    found = _DECLARATION.findall(text)
-    return {name.lower().removesuffix("-line"): value.lower() for name, value in found}
+    found = _DECLARATION.findall(text.lower())
+    return {name.removesuffix("-line").removesuffix("-type"): value for name, value in found}
 
 
 def _declared(value: str, weight: int, order: int, selector: str) -> _Declared:
