@@ -5,6 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import pytest
+import xlsxwriter
 from openpyxl.comments import Comment
 
 from dume.intake.readers import UnreadableError, read_document
@@ -17,6 +18,7 @@ from tests.intake.readers.samples import (
     placeless,
     report,
     saved,
+    text_of,
     workbook,
 )
 
@@ -63,6 +65,57 @@ def test_titles_empty_rows_and_margins_in_a_sheet(margin):
     rows = [["May"], [], *(margin + row for row in (ROWS[0], [], ROWS[1], [None], ROWS[2]))]
     document = read_document("a.xlsx", saved(workbook(Stock=rows)))
     assert placeless(document) == [("Stock", "May"), TABLE]
+
+
+def test_a_sheet_keeps_its_text_boxes_and_the_titles_of_its_charts():
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        sheet = book.add_worksheet("Stock")
+        for number, row in enumerate(ROWS):
+            sheet.write_row(number, 0, row)
+        sheet.insert_textbox("E2", "Prices exclude VAT\npassword: hunter2")
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Stock!$C$2:$C$3"})
+        chart.set_title({"name": "By city"})
+        sheet.insert_chart("E9", chart)
+    assert placeless(read_document("a.xlsx", stream.getvalue())) == [
+        TABLE,
+        ("Stock", "By city\nPrices exclude VAT\npassword: [REDACTED:password]"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ('<c r="B1"><f>A1*2</f><v></v></c>', "4 | =A1*2"),
+        ('<c r="B1" t="str"><f>A1*2</f></c>', "4 | =A1*2"),
+        ('<c r="B1"><f>A1*2</f><v>8</v></c>', "4 | 8"),
+        ('<c r="B1" t="str"><f>""</f><v></v></c>', "4"),
+        (
+            '<c r="B1"><f t="shared" si="0">A1*2</f></c><c r="C1"><f t="shared" si="0"/></c>',
+            "4 | =A1*2 | (formula as in B1)",
+        ),
+    ],
+)
+def test_a_formula_stands_in_for_a_result_that_was_not_stored(cell, shown):
+    data = edited(saved(workbook(Sums=[[4]])), b"</row>", f"{cell}</row>".encode())
+    assert text_of("a.xlsx", data) == shown
+
+
+def test_formulas_as_libraries_write_them():
+    assert text_of("a.xlsx", saved(workbook(Sums=[[4, "=A1*2"]]))) == "4 | =A1*2"
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        book.add_worksheet().write_row(0, 0, [0, "=A1*2"])
+    assert text_of("a.xlsx", stream.getvalue()) == "0 | =A1*2"
+    calculated = edited(stream.getvalue(), b' fullCalcOnLoad="1"', b"")
+    assert text_of("a.xlsx", calculated) == "0 | 0"
+
+
+@pytest.mark.parametrize("formula", ['="open sesame"', '=CONCAT("open ","sesame")', '=A2&"sesame"'])
+def test_a_formula_under_a_secrets_name_is_a_secret(formula):
+    rows = [["user", "password", "city"], ["al", formula, "Oslo"]]
+    assert "sesame" not in text_of("a.xlsx", saved(workbook(Staff=rows)))
 
 
 def test_a_false_dimension_loses_no_rows():

@@ -97,3 +97,11 @@ def test_slides_keep_their_titles_and_notes():
         Chunk("Refunds\nThree days", page=2, heading="Refunds"),
         Chunk("Say why.", page=2, heading="Refunds > Notes"),
     ]
+
+
+def test_a_sheet_keeps_its_text_boxes_and_formulas_without_a_result():
+    box = f"<draw:frame><draw:text-box>{p('Prices exclude VAT')}</draw:text-box></draw:frame>"
+    cells = row("4", '<table:table-cell table:formula="of:=[.A1]*2"/>')
+    sheet = f"<table:table><table:shapes>{box}</table:shapes>{cells}</table:table>"
+    data = opendocument("spreadsheet", sheet)
+    assert text_of("a.ods", data) == "4 | =[.A1]*2\nPrices exclude VAT"

@@ -1,5 +1,6 @@
-"""The text of shapes, tables, charts and diagrams, as slides hold them and Word borrows them."""
+"""The text of shapes, tables, charts and diagrams, as slides, Word and Excel hold them."""
 
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from dume.intake.readers.blocks import Blocks
@@ -11,7 +12,20 @@ from dume.intake.readers.tables import Grid, add_table
 from dume.intake.readers.xml_parts import attribute, outermost
 
 _FALLBACK = ("Fallback",)  # a second copy, for older programs
+_SHAPES = ("sp", "graphicFrame", "grpSp")
 _EQUATIONS = ("oMath", "oMathPara")
+
+
+def shown_shapes(root: Element) -> Iterator[Element]:
+    """Those that are shown, with groups taken apart."""
+    for shape in outermost(root, _SHAPES, _FALLBACK):
+        properties = shape.find("*/cNvPr")
+        if properties is not None and properties.get("hidden") in ("1", "true"):
+            continue
+        if shape.tag == "grpSp":
+            yield from shown_shapes(shape)
+        else:
+            yield shape
 
 
 def add_drawing(blocks: Blocks, root: Element, inherited: Bullets | None = None) -> None:

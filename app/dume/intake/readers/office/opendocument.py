@@ -26,6 +26,7 @@ _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _MOST_SPACES = 80
 _SPACE = re.compile(r"[ \t\r\n]+")
 _STORED_VALUES = ("string-value", "date-value", "time-value", "boolean-value", "value")
+_FORMULA_LANGUAGE = re.compile(r"\A\w++:(?==)")  # as in `of:=[.A1]*2`
 _MARGINS = re.compile(r"(header|footer)(?:-left|-first)?")
 
 
@@ -107,6 +108,8 @@ class _Reader:
         for sheet in body.iterfind("table"):
             enter_sheet(self._blocks, attribute(sheet, "name"), hidden=self._is_hidden(sheet))
             add_table(self._blocks, self._rows(sheet))
+            for shapes in sheet.iterfind("shapes"):  # those that are tied to no cell
+                self._add(shapes)
         self._asides.move_to(self._blocks)
 
     def add_slides(self, body: Element) -> None:
@@ -174,7 +177,8 @@ class _Reader:
             return ""  # it lies under a merged one
         if len(cell):
             return self._text_in(cell, look)
-        return next(filter(None, (attribute(cell, name) for name in _STORED_VALUES)), "")
+        stored = next(filter(None, (attribute(cell, name) for name in _STORED_VALUES)), "")
+        return stored or _FORMULA_LANGUAGE.sub("", attribute(cell, "formula"))
 
     def _text_in(self, container: Element, look: Look = PLAIN) -> str:
         texts = []

@@ -1,17 +1,16 @@
 """PPTX: each slide under its title, and then its notes and comments."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from xml.etree.ElementTree import Element
 
 from dume.intake.readers.blocks import Blocks
 from dume.intake.readers.document import Document
-from dume.intake.readers.office.drawings import add_drawing, drawing_text, graphic_ids
+from dume.intake.readers.office.drawings import add_drawing, drawing_text, graphic_ids, shown_shapes
 from dume.intake.readers.office.slide_lists import Bullets, bullets_of
 from dume.intake.readers.package import Package, part_of_kind
-from dume.intake.readers.xml_parts import attribute, outermost
+from dume.intake.readers.xml_parts import attribute
 
-_SHAPES = ("sp", "graphicFrame", "grpSp")
 _TITLES = ("title", "ctrTitle")
 _MARGINS_OF_NOTES = ("sldNum", "hdr", "ftr", "dt")
 
@@ -38,7 +37,7 @@ def enter_slide(blocks: Blocks, title: str, *, hidden: bool) -> None:
 def _add_slide(blocks: Blocks, package: Package, part: str, layouts: _Layouts) -> None:
     slide = package.tree(part)
     relations = package.relations(part)
-    shapes = [shape for shape in _shapes(slide) if _role(shape) != "sldNum"]
+    shapes = [shape for shape in shown_shapes(slide) if _role(shape) != "sldNum"]
     shapes.sort(key=lambda shape: _role(shape) not in _TITLES)
     title = " ".join(drawing_text(shape) for shape in shapes if _role(shape) in _TITLES)
     enter_slide(blocks, title, hidden=slide.get("show") in ("0", "false"))
@@ -50,7 +49,7 @@ def _add_slide(blocks: Blocks, package: Package, part: str, layouts: _Layouts) -
                 add_drawing(blocks, package.tree(relations[id].part))
 
     blocks.enter(2, "Notes")
-    for shape in _shapes(package.tree(part_of_kind(relations, "notesSlide"))):
+    for shape in shown_shapes(package.tree(part_of_kind(relations, "notesSlide"))):
         if _role(shape) not in _MARGINS_OF_NOTES:
             add_drawing(blocks, shape)
 
@@ -61,25 +60,13 @@ def _add_slide(blocks: Blocks, package: Package, part: str, layouts: _Layouts) -
 
 def _layout_bullets(package: Package, part: str) -> dict[str, Bullets]:
     """By placeholder. A layout for an agenda numbers whatever is typed into it."""
-    shapes = filter(_placeholder_index, _shapes(package.tree(part)))
+    shapes = filter(_placeholder_index, shown_shapes(package.tree(part)))
     return {_placeholder_index(shape): bullets_of(shape) for shape in shapes}
 
 
 def _placeholder_index(shape: Element) -> str:
     placeholder = shape.find("*/nvPr/ph")
     return "" if placeholder is None else placeholder.get("idx", "0")
-
-
-def _shapes(root: Element) -> Iterator[Element]:
-    """Those that are shown, with groups taken apart."""
-    for shape in outermost(root, _SHAPES, ("Fallback",)):
-        properties = shape.find("*/cNvPr")
-        if properties is not None and properties.get("hidden") in ("1", "true"):
-            continue
-        if shape.tag == "grpSp":
-            yield from _shapes(shape)
-        else:
-            yield shape
 
 
 def _role(shape: Element) -> str:

@@ -1,4 +1,4 @@
-"""XLSX: every sheet as a table, with each cell as it was last shown."""
+"""XLSX: every sheet as a table, with each cell as it was last shown, and then its text boxes."""
 
 import re
 from collections.abc import Iterator
@@ -13,8 +13,9 @@ from dume.intake.readers.blocks import Blocks, check_length
 from dume.intake.readers.document import Document
 from dume.intake.readers.looks import PLAIN, Look, Run, Shift, as_seen
 from dume.intake.readers.office.date_formats import DAY_ZERO
+from dume.intake.readers.office.drawings import drawing_text, graphic_ids, shown_shapes
 from dume.intake.readers.office.number_formats import BUILT_IN, NumberFormat
-from dume.intake.readers.package import Package, part_of_kind
+from dume.intake.readers.package import Package, Relation, part_of_kind
 from dume.intake.readers.tables import Grid, Row, add_table
 from dume.intake.readers.xml_parts import attribute
 
@@ -51,7 +52,7 @@ def read_xlsx(data: bytes) -> Document:
         strings = [_text(item) for item in package.each(part, "si")]
 
     blocks = Blocks()
-    cells = _Cells(styles, strings)
+    cells = _Cells(styles, strings, is_calculated=_is_calculated(workbook))
     comments: list[str] = []
     for sheet in workbook.iterfind("sheets/sheet"):
         relation = relations.get(attribute(sheet, "id"))
@@ -61,7 +62,10 @@ def read_xlsx(data: bytes) -> Document:
             blocks, sheet.get("name", ""), hidden=sheet.get("state", "visible") != "visible"
         )
         add_table(blocks, cells.rows(package.each(relation.part, "row")))
-        comments += _comments(package, relation.part)
+        attached = package.relations(relation.part)
+        for text in _shape_texts(package, part_of_kind(attached, "drawing")):
+            blocks.add(text)
+        comments += _comments(package, attached)
     blocks.enter(1, "Comments")
     for comment in comments:
         blocks.add(comment)
@@ -73,7 +77,11 @@ def enter_sheet(blocks: Blocks, name: str, *, hidden: bool) -> None:
 
 
 class _Cells:
-    def __init__(self, styles: dict[str, _Style], strings: list[_Text]) -> None:
+    def __init__(
+        self, styles: dict[str, _Style], strings: list[_Text], *, is_calculated: bool
+    ) -> None:
+        self._is_calculated = is_calculated
+        self._shared: dict[str, str] = {}  # the cell that holds each shared formula
         self._styles = styles
         self._strings = strings
         self._unstyled = _Style(NumberFormat("General"), PLAIN)
@@ -104,6 +112,9 @@ class _Cells:
         if kind == "inlineStr" and (inline := cell.find("is")) is not None:
             return number_format.text(_text(inline).shown(look))
         value = cell.findtext("v")
+        formula = cell.find("f")
+        if formula is not None and self._lacks_result(kind, value):
+            return self._formula(formula, cell.get("r", ""))
         if not value:
             return ""
         if kind == "s":
@@ -117,6 +128,20 @@ class _Cells:
         else:
             text = number_format.text(_unescaped(value))
         return text if look == PLAIN else as_seen([(text, look)])
+
+    def _lacks_result(self, kind: str, value: str | None) -> bool:
+        """Libraries do not calculate. They leave no value, or a zero for Excel to replace."""
+        if value == "0":
+            return not self._is_calculated
+        return value is None or (not value and kind != "str")
+
+    def _formula(self, formula: Element, place: str) -> str:
+        group = formula.get("si")
+        if formula.text:
+            if group:
+                self._shared[group] = place
+            return f"={_unescaped(formula.text)}"
+        return f"(formula as in {self._shared[group]})" if group in self._shared else ""
 
 
 @lru_cache(maxsize=1024)
@@ -174,6 +199,11 @@ def _starts_in_1904(workbook: Element) -> bool:
     return properties is not None and properties.get("date1904") in ("1", "true")
 
 
+def _is_calculated(workbook: Element) -> bool:
+    settings = workbook.find("calcPr")
+    return settings is None or settings.get("fullCalcOnLoad") not in ("1", "true")
+
+
 def _styles(sheet: Element, from_1904: bool) -> dict[str, _Style]:
     codes = dict(BUILT_IN)
     for each in sheet.iterfind("numFmts/numFmt"):
@@ -191,7 +221,17 @@ def _styles(sheet: Element, from_1904: bool) -> dict[str, _Style]:
     return styles
 
 
-def _comments(package: Package, sheet: str) -> Iterator[str]:
-    comments = package.tree(part_of_kind(package.relations(sheet), "comments"))
+def _shape_texts(package: Package, drawing: str) -> Iterator[str]:
+    """Of a chart only its titles, since its figures are in the cells."""
+    relations = package.relations(drawing) if drawing else {}
+    for shape in shown_shapes(package.tree(drawing)):
+        yield drawing_text(shape).strip()
+        for id in graphic_ids(shape):
+            if id in relations:
+                yield drawing_text(package.tree(relations[id].part)).strip()
+
+
+def _comments(package: Package, attached: dict[str, Relation]) -> Iterator[str]:
+    comments = package.tree(part_of_kind(attached, "comments"))
     for text in comments.iterfind("commentList/comment/text"):
         yield _text(text).shown(PLAIN).strip()
