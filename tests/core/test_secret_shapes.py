@@ -90,6 +90,7 @@ def test_a_passphrase_goes_whole(shape):
         "Hasło do wifi to §",
         "Пароль от вайфая §",
         "密码是§",
+        "Passwords:\nBank: §",
         "パスワードは§です",
     ],
 )
@@ -129,7 +130,9 @@ def test_digits_can_be_a_secret(shape):
     assert holes(shape.replace("§", "4711")) == shape
 
 
-@pytest.mark.parametrize("shape", ["WLAN-Schlüssel: §", "WPA key: §", "WiFi: HomeNet\nKey: §"])
+@pytest.mark.parametrize(
+    "shape", ["WLAN-Schlüssel: §", "WPA key: §", "# Wifi password\n\n§", "WiFi: HomeNet\nKey: §"]
+)
 def test_a_routers_key_may_be_a_long_number(shape):
     assert holes(shape.replace("§", "48291736550182947710")) == shape
 

@@ -101,6 +101,7 @@ _FINDERS: dict[Finder, Sequence[Cue]] = {
     _named_secrets: mentions.CUES,
     headers.cookie_secrets: headers.COOKIE_CUES,
     commands.command_secrets: commands.CUES,
+    commands.yaml_command_secrets: commands.YAML_CUES,
     connections.dsn_secrets: connections.DSN_CUES,
     connections.pgpass_lines: connections.PGPASS_CUES,
     connections.statement_secrets: connections.STATEMENT_CUES,

@@ -47,7 +47,8 @@ _CLAUSE_END = Pattern(r"[.,;](?:\s|\Z)| \(")
 _GAP = Pattern(r"""["']?(?:[ \t]++(?=\S++[ \t]*+(?:[\r\n]|\Z))| )(?:[05789] (?=\S))?""")
 _NEXT_ARGUMENT = Pattern(r""" |["'],\s*+(?=["'])|["']?\r?\n[ \t]*+- |[ \t]++\\\r?\n[ \t]*+""")
 _SETTER = Pattern(
-    r"(?:\b(?:ENV|ARG|(?m:^env)|(?<=%)(?:set_)?env|[Ss]et[Ee]nv|setx|SETX|set -\w++|git config|fastcgi_param"
+    r"(?:\b(?:ENV|ARG|(?m:^env)|(?<=%)(?:set_)?env|[Ss]et[Ee]nv|setx|SETX|set -\w++"
+    r"|git config|fastcgi_param"
     r"|(?i:config(?:ure)?|secrets?)[ :](?i:set)|mysqladmin|grafana-cli|neo4j-admin|nmcli"
     r"|privilege \d++|enable)|#[ \t]*+define)"
     r"""(?:[ \t]++[^\s=]++){0,6}?[ \t]++["']?(?:[\w/.:]*[/:])?\Z""",

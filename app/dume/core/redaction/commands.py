@@ -108,6 +108,10 @@ _PIPED = Pattern(
 )
 _HERE_STRING = Pattern(rf"(?:sudo -k?S|chpasswd|--password-stdin)[^|<\n]{{0,200}}+<<< *+{_INPUT}")
 
+YAML_CUES = (Cue("- ", followed_by=r"""["']?-[a-z]["']?\r?\n"""),)
+_ITEMS_ABOVE = Pattern(r"(?m)(?:^ *+- \S++\r?\n)++ *+\Z")
+_OPTION_AND_VALUE = Pattern(r"""- ["']?(?P<option>-\w)["']?\r?\n *+- (?P<value>\S{1,200}+)""")
+
 
 class _Word(NamedTuple):
     text: str
@@ -132,6 +136,20 @@ def command_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
             # A card's register may end in the middle of one, which is then no stand-in.
             if _is_given(word.text) or _CUT_SHORT.fullmatch(text, word.start):
                 yield Secret(word.start, word.start + len(word.text), "password")
+
+
+def yaml_command_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
+    """A command with each word as an item of a YAML list."""
+    for place in places:
+        above = _ITEMS_ABOVE.before(text, place, 400)
+        item = _OPTION_AND_VALUE.match(text, place)
+        if not (above and item):
+            continue
+        value = _Word(item["value"], item.start("value")).rest(0)
+        for found in _PROGRAM.finditer(text, above.start(), place):
+            program = _PROGRAMS[(found.lastindex or 0) - 1]
+            if re.fullmatch(program.option, item["option"]) and _is_given(value.text):
+                yield Secret(value.start, value.start + len(value.text), "password")
 
 
 def _command_start(text: str, place: int) -> int:

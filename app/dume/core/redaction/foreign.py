@@ -5,7 +5,7 @@ from itertools import islice
 from dume.core.redaction import languages
 from dume.core.redaction.literals import Literal
 from dume.core.redaction.mentions import Mention
-from dume.core.redaction.names import is_foreign
+from dume.core.redaction.names import is_foreign, names_several
 from dume.core.redaction.scanning import Pattern, Secret, line_start
 from dume.core.redaction.speech import looks_secret, sentence_end, word_at
 from dume.core.redaction.values import (
@@ -40,6 +40,8 @@ _SPACED_OR_LATIN = Pattern(r"[“„«「\"'`]?[!-~À-ɏ][!-~À-ɏ]*+|[Ѐ-ӿ]++"
 def stated_abroad(text: str, mention: Mention) -> Secret | None:
     """Word order varies, so this takes the first word in the sentence that looks the part."""
     if not is_foreign(mention.name) and not _GRAMMAR.match(text, mention.end):
+        return None
+    if names_several(mention.name):  # talk about passwords in general
         return None
     literal = _first_likely(text, mention) or _plain_abroad(text, mention)
     if literal is None and (found := _AS.before(text, mention.start)):

@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from dume.core.redaction import languages
 from dume.core.redaction.braces import values_from
 from dume.core.redaction.english import is_everyday
 from dume.core.redaction.literals import Literal
 from dume.core.redaction.mentions import Mention
-from dume.core.redaction.names import ACCOUNT
+from dume.core.redaction.names import ACCOUNT, names_several
 from dume.core.redaction.scanning import Pattern, Secret, any_of, line_start
 from dume.core.redaction.speech import looks_secret, word_at
-from dume.core.redaction.values import could_be_password, is_technical, looks_like_password
+from dume.core.redaction.values import (
+    could_be_password,
+    is_joined_passphrase,
+    is_technical,
+    looks_like_password,
+)
 
-_PLURAL = Pattern(rf"(?i)(?:passwords|{languages.PLURAL_NAMES}|пароли)\Z")
 _BEFORE_NAME = Pattern(
     r"(?P<indent>[ \t]*+)(?:(?P<hashes>#{1,6}+) |[-*] )?(?:[^\w\s]{1,2}+ ?)?(?:[\w'’&-]++ ){0,3}"
 )
@@ -28,6 +31,7 @@ _LINE = Pattern(r"\n(?P<indent>[ \t]*+)(?P<rest>[^\r\n]{0,400}+)\r?(?![^\n])")
 _HEADING = Pattern(r"(#{1,6}+) ")
 _SENTENCE = Pattern(r"[A-Z][^ :]*+ [^:]++(?::|(?<=\.))")
 _DECORATION = Pattern(r"[-=~]{3,}+|```\w*+")
+_NEXT_BULLET = Pattern(r"\n[ \t]*+[-*+•] ")
 _ENTRY = Pattern(
     r"(?P<bullet>(?:[-*+•>]|\d{1,3}[.)]) ++)?"
     r"""(?:["'*]*+(?P<key>\w[\w .@'’()/-]{0,60}?)["'*]*+(?::\**+ |：| ?= ?| [-–—→] |\t) *+)?"""
@@ -69,7 +73,7 @@ def listed_secrets(text: str, mentions: Sequence[Mention]) -> Iterator[Secret]:
         if mention.start < read:
             continue
         braces = _OPENS_BRACES.match(text, mention.end)
-        if braces and _PLURAL.search(mention.name):
+        if braces and names_several(mention.name):
             spans, read = values_from(text, braces.end(), braces.end() + _REACH, is_code=True)
             for start, end in spans:
                 if looks_like_password(text[start:end]):
@@ -88,11 +92,12 @@ def _label(text: str, mention: Mention) -> _Label | None:
     if before is None:
         return None
     level = len(before["hashes"] or "")
-    is_plural = _PLURAL.search(mention.name) is not None
+    is_plural = names_several(mention.name)
     # A line of code or of a paragraph may also end in the name.
     title = (before[0] + mention.name).lstrip(" \t*")
     is_list = is_plural and not _OPENS_BLOCK.match(title)
-    if not (level or is_list or title[0].isupper()):
+    is_title = title[0].isupper() and (after["close"] or mention.secret.kind == "password")
+    if not (level or is_list or is_title):
         return None
     if not (is_plural or mention.secret.certain):
         return None
@@ -106,7 +111,8 @@ def _entries(text: str, label: _Label) -> tuple[list[_Entry], int]:
     first_indent = None
     while line := _LINE.match(text, end):
         rest = line["rest"].rstrip()
-        if not rest and first_indent is not None and not label.level:
+        is_gap = not rest and first_indent is not None
+        if is_gap and not (label.level or _NEXT_BULLET.match(text, line.end())):
             break
         if rest and not _is_passed_over(label, rest):
             if first_indent is None:
@@ -117,8 +123,9 @@ def _entries(text: str, label: _Label) -> tuple[list[_Entry], int]:
             if not _is_entry(label, rest, lead):
                 break
             value = word_at(text, lead.end())
-            if value and _ENTRY_END.match(text, value.end):
-                entries.append(_Entry(lead["key"] or "", value))
+            key = lead["key"] or ""
+            if value and _is_whole_value(text, key, value):
+                entries.append(_Entry(key, value))
         end = line.end()
     return entries, end
 
@@ -142,17 +149,37 @@ def _is_entry(label: _Label, line: str, lead: re.Match[str]) -> bool:
     return label.is_plural or label.level > 1 or bool(lead["bullet"])
 
 
+def _is_whole_value(text: str, key: str, value: Literal) -> bool:
+    """Not a sentence's first word. A remark may follow what is plainly a password."""
+    if key and looks_like_password(value.value):
+        return True
+    return _ENTRY_END.match(text, value.end) is not None
+
+
 def _secret_values(mention: Mention, label: _Label, entries: Sequence[_Entry]) -> Iterator[Literal]:
-    """A plain word goes too, in a list that has other passwords or under an account's name."""
     entries = [entry for entry in entries if not _OTHER_FIELD.fullmatch(entry.key)]
-    has_passwords = any(looks_secret(mention, entry.value) for entry in entries)
+    has_secrets = any(looks_secret(mention, entry.value) for entry in entries)
+    # A word with a capital is a title or a sentence.
+    plain_words = [entry for entry in entries if not entry.value.value.istitle()]
+    is_alone = len(plain_words) == 1 and label.level > 1
     for key, value in entries:
+        word = value.value
         if looks_secret(mention, value):
             yield value
-        elif label.is_plural and key and _is_plain_password(value.value):
-            is_account = _ACCOUNT.fullmatch(key) and not is_everyday(key)
-            if has_passwords or is_account:
+        elif mention.secret.kind == "password" and _is_plain_password(word):
+            # A plain word needs one more reason.
+            if is_joined_passphrase(word) or (word.isdecimal() and len(word) >= 8):
+                is_password = True
+            elif not key:
+                is_password = is_alone and word.islower()
+            else:
+                is_password = label.is_plural and (has_secrets or _is_account(key))
+            if is_password:
                 yield value
+
+
+def _is_account(key: str) -> bool:
+    return _ACCOUNT.fullmatch(key) is not None and not is_everyday(key)
 
 
 def _is_plain_password(word: str) -> bool:

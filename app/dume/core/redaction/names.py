@@ -101,6 +101,7 @@ _COOKIE = Pattern(r"[\w.-]++=[^=]")
 _SETTING_KEY = Pattern(r"[A-Z0-9_]+_KEY")
 OTHER_NAME = Pattern(languages.OTHER_NAMES)
 _FOREIGN_NAME = Pattern(rf"(?i)(?:{languages.LATIN_NAMES}|{languages.DOUBTFUL_NAMES}|-passe)\Z")
+_PLURAL = Pattern(rf"(?i)(?:passwords|{languages.PLURAL_NAMES}|пароли)\Z")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[. -]")
 
 
@@ -124,3 +125,8 @@ def secret_name(name: str) -> SecretName | None:
 @lru_cache(maxsize=4096)
 def is_foreign(name: str) -> bool:
     return not name.isascii() or _FOREIGN_NAME.search(name.replace(" ", "_")) is not None
+
+
+@lru_cache(maxsize=4096)
+def names_several(name: str) -> bool:
+    return _PLURAL.search(name) is not None

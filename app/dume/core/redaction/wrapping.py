@@ -15,6 +15,7 @@ _MARGIN = Pattern(r"[ \t]*+")
 _IS_NO_VALUE = Pattern(r"""["'`](?:[ \t]*+[:=%]|\.(?:format|join)\()""")
 _NEXT_ITEM = Pattern(r"""["'`],\s*+["']""")
 _NEXT_PART = Pattern(r"""["'](?: ?[+\\])?[ \t]*+\r?\n[ \t]{1,200}+(?:\+ )?""")
+_MOST_PARTS = 100
 
 
 def value_start(text: str, mention: Mention, operator: re.Match[str]) -> int:
@@ -47,8 +48,9 @@ def further_parts(text: str, secret: Secret) -> Iterator[Secret]:
     if text[line_start(text, secret.start) : secret.start].strip() not in ('"', "'", 'b"', "b'"):
         return
     end = secret.end
-    while joint := _NEXT_PART.match(text, end):
-        part = string_at(text, joint.end())
+    for _ in range(_MOST_PARTS):
+        joint = _NEXT_PART.match(text, end)
+        part = string_at(text, joint.end()) if joint else None
         if part is None or not part.value or _IS_NO_VALUE.match(text, part.end):
             return
         yield part.secret(text, secret.kind)
