@@ -146,8 +146,7 @@ def yaml_command_secrets(text: str, places: Sequence[int]) -> Iterator[Secret]:
         if not (above and item):
             continue
         value = _Word(item["value"], item.start("value")).rest(0)
-        for found in _PROGRAM.finditer(text, above.start(), place):
-            program = _PROGRAMS[(found.lastindex or 0) - 1]
+        for _, program in _programs(text, above.start(), place):
             if re.fullmatch(program.option, item["option"]) and _is_given(value.text):
                 yield Secret(value.start, value.start + len(value.text), "password")
 
@@ -172,9 +171,13 @@ def _is_given(value: str) -> bool:
     return not any(each.fullmatch(value) for each in (_PORTS, _STAND_IN, _METAVARIABLE))
 
 
-def _passwords(text: str, start: int, end: int) -> Iterator[_Word]:
+def _programs(text: str, start: int, end: int) -> Iterator[tuple[re.Match[str], _Program]]:
     for found in _PROGRAM.finditer(text, start, end):
-        program = _PROGRAMS[(found.lastindex or 0) - 1]
+        yield found, _PROGRAMS[(found.lastindex or 0) - 1]
+
+
+def _passwords(text: str, start: int, end: int) -> Iterator[_Word]:
+    for found, program in _programs(text, start, end):
         words = list(islice(_words(text, found.end()), _MOST_WORDS))
         if found[0] == "sshpass":  # what follows is another program's
             words = words[:2]

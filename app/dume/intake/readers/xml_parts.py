@@ -80,6 +80,11 @@ def attribute(element: Element | None, name: str, default: str = "") -> str:
     return default
 
 
+def value_at(element: Element, path: str) -> str:
+    """Word writes each setting as an element with a `val`."""
+    return attribute(element.find(path), "val")
+
+
 def outermost(root: Element, tags: Container[str], skipped: Container[str]) -> Iterator[Element]:
     """The elements with these tags that lie in no other of them, nor in a skipped one."""
     waiting = list(reversed(root))

@@ -16,7 +16,7 @@ from dume.intake.readers.office.styles import Changes, Styles, changed
 from dume.intake.readers.office.word_lists import WordLists
 from dume.intake.readers.package import Package, part_of_kind
 from dume.intake.readers.tables import WIDEST_SPAN, add_table
-from dume.intake.readers.xml_parts import attribute, outermost
+from dume.intake.readers.xml_parts import attribute, outermost, value_at
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Formatting, tracked deletions, readings above Japanese words, and second copies of text.
@@ -65,8 +65,8 @@ class _Reader:
         self._levels: dict[str, int] = {}  # of headings, by style
         for style in styles.iterfind("style"):
             name = attribute(style, "styleId")
-            self._styles.define(name, _value(style, "basedOn"), _changes(style.find("rPr")))
-            if heading := _HEADING.match(_value(style, "name")):
+            self._styles.define(name, value_at(style, "basedOn"), _changes(style.find("rPr")))
+            if heading := _HEADING.match(value_at(style, "name")):
                 self._levels[name] = int(heading[1] or 1)
         self._marks: dict[str, dict[str, str]] = {"footnote": {}, "endnote": {}}  # by id
         self._numbered = Counter[str]()
@@ -112,12 +112,12 @@ class _Reader:
         """A merged cell is followed by empty ones, which keeps the others under their header."""
         if row.find("trPr/del") is not None:
             return []
-        cells = [""] * min(int(_value(row, "trPr/gridBefore") or 0), WIDEST_SPAN)
+        cells = [""] * min(int(value_at(row, "trPr/gridBefore") or 0), WIDEST_SPAN)
         for cell in outermost(row, ("tc", "sdt"), _SKIPPED):
             if cell.tag == "sdt" and not self._is_field(cell):
                 cells += self._cells(cell)
                 continue
-            width = min(int(_value(cell, "tcPr/gridSpan") or 1), WIDEST_SPAN)
+            width = min(int(value_at(cell, "tcPr/gridSpan") or 1), WIDEST_SPAN)
             cells += [self._text(cell), *[""] * (width - 1)]
         return cells
 
@@ -171,7 +171,7 @@ class _Reader:
         if properties is None:
             self._read_children(run, look)
             return
-        look = self._styles.apply(_value(properties, "rStyle"), look)
+        look = self._styles.apply(value_at(properties, "rStyle"), look)
         look = changed(look, _changes(properties))
         if look.hidden:
             return
@@ -207,7 +207,7 @@ class _Reader:
         """The form fields of older documents. What was typed lies between their two edges."""
         kind = attribute(edge, "fldCharType")
         if kind == "begin":
-            self._fields.append((_value(edge, "ffData/name"), len(self._runs)))
+            self._fields.append((value_at(edge, "ffData/name"), len(self._runs)))
             self._runs.append((_chosen(edge), look))
         elif kind == "end" and self._fields:
             name, start = self._fields.pop()
@@ -220,7 +220,7 @@ class _Reader:
 
 
 def _control_names(control: Element) -> list[str]:
-    return [_value(control, "sdtPr/alias"), _value(control, "sdtPr/tag")]
+    return [value_at(control, "sdtPr/alias"), value_at(control, "sdtPr/tag")]
 
 
 def _chosen(field: Element) -> str:
@@ -230,14 +230,14 @@ def _chosen(field: Element) -> str:
         return box(_is_on(checkbox.find("default") if state is None else state))
     entries = field.findall("ffData/ddList/listEntry")
     index = int(
-        _value(field, "ffData/ddList/result") or _value(field, "ffData/ddList/default") or 0
+        value_at(field, "ffData/ddList/result") or value_at(field, "ffData/ddList/default") or 0
     )
     return attribute(entries[index], "val") if 0 <= index < len(entries) else ""
 
 
 def _paragraph_style(paragraph: Element) -> str:
     properties = paragraph.find("pPr")
-    return "" if properties is None else _value(properties, "pStyle")
+    return "" if properties is None else value_at(properties, "pStyle")
 
 
 def _end_is_shown(paragraph: Element, look: Look) -> bool:
@@ -259,10 +259,6 @@ def _changes(properties: Element | None) -> Changes:
         elif each.tag == "vanish":
             changes["hidden"] = _is_on(each)
     return changes
-
-
-def _value(element: Element, path: str) -> str:
-    return attribute(element.find(path), "val")
 
 
 def _is_on(switch: Element | None) -> bool:

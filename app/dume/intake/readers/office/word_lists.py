@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from dume.intake.readers.numbering import Level, ListCount, integer
 from dume.intake.readers.office.styles import LONGEST_CHAIN
-from dume.intake.readers.xml_parts import attribute
+from dume.intake.readers.xml_parts import attribute, value_at
 
 _DEPTHS = range(9)
 _STYLES = {
@@ -33,7 +33,7 @@ class _List(NamedTuple):
 class WordLists:
     def __init__(self, numbering: Element, styles: Element) -> None:
         self._styles = {
-            attribute(style, "styleId"): (_value(style, "basedOn"), *_membership(style))
+            attribute(style, "styleId"): (value_at(style, "basedOn"), *_membership(style))
             for style in styles.iterfind("style")
         }
         self._counts = defaultdict[str, ListCount](ListCount)
@@ -43,11 +43,11 @@ class WordLists:
         for each in numbering.iterfind("abstractNum"):
             id = attribute(each, "abstractNumId")
             self._definitions[id] = _definition(each.findall("lvl"))
-            owners[_value(each, "styleLink")] = id
-            links[id] = _value(each, "numStyleLink")
+            owners[value_at(each, "styleLink")] = id
+            links[id] = value_at(each, "numStyleLink")
         self._lists: dict[str, _List] = {}
         for each in numbering.iterfind("num"):
-            id = _value(each, "abstractNumId")
+            id = value_at(each, "abstractNumId")
             if links.get(id):
                 id = owners.get(links[id], id)
             if id in self._definitions:
@@ -60,7 +60,7 @@ class WordLists:
         for override in element.iterfind("lvlOverride[startOverride]"):
             depth = integer(attribute(override, "ilvl"), 0)
             if depth in levels:
-                restarts[depth] = integer(_value(override, "startOverride"), 1)
+                restarts[depth] = integer(value_at(override, "startOverride"), 1)
                 levels[depth] = levels[depth]._replace(start=restarts[depth])
         return _List(definition, levels, restarts)
 
@@ -70,7 +70,7 @@ class WordLists:
         if properties is None or not self._lists:
             return ""
         id, written_depth = _membership(paragraph)
-        style = _value(properties, "pStyle")
+        style = value_at(properties, "pStyle")
         names: list[str] = []
         while style in self._styles and len(names) < LONGEST_CHAIN:
             names.append(style)
@@ -92,7 +92,7 @@ def _membership(owner: Element) -> tuple[str, str]:
     settings = owner.find("pPr/numPr")
     if settings is None:
         return "", ""
-    return _value(settings, "numId"), _value(settings, "ilvl")
+    return value_at(settings, "numId"), value_at(settings, "ilvl")
 
 
 def _definition(elements: list[Element]) -> _Definition:
@@ -101,21 +101,17 @@ def _definition(elements: list[Element]) -> _Definition:
         depth = integer(attribute(element, "ilvl"), 0)
         if depth in _DEPTHS:
             definition.levels[depth] = _level(element)
-            definition.depths[_value(element, "pStyle")] = depth
+            definition.depths[value_at(element, "pStyle")] = depth
     return definition
 
 
 def _level(element: Element) -> Level:
-    kind = _value(element, ".//numFmt")
-    template = "" if kind == "bullet" else _value(element, "lvlText")
+    kind = value_at(element, ".//numFmt")
+    template = "" if kind == "bullet" else value_at(element, "lvlText")
     return Level(
         style="" if kind == "none" else _STYLES.get(kind, "1"),
         template=re.sub("%([1-9])", lambda place: f"{{{int(place[1]) - 1}}}", template),
-        start=integer(_value(element, "start"), 0),
-        restarts_after=integer(_value(element, "lvlRestart"), len(_DEPTHS)) - 1,
-        only_figures=element.find("isLgl") is not None and _value(element, "isLgl") != "0",
+        start=integer(value_at(element, "start"), 0),
+        restarts_after=integer(value_at(element, "lvlRestart"), len(_DEPTHS)) - 1,
+        only_figures=element.find("isLgl") is not None and value_at(element, "isLgl") != "0",
     )
-
-
-def _value(element: Element, path: str) -> str:
-    return attribute(element.find(path), "val")
